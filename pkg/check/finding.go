@@ -1,0 +1,87 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// Finding is one fault with one cause. Its strings quote the input, so whatever prints them must escape them.
+type Finding struct {
+	Check    string   `json:"check"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"`
+	// Note says what the API server does about the fault.
+	Note string `json:"note,omitempty"`
+	// Help says what to change.
+	Help string `json:"help,omitempty"`
+
+	CRD     string `json:"crd,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Field is a path in the custom resource, with * for any item or key.
+	Field string `json:"field,omitempty"`
+
+	// At locates the fault in the judged manifest: the custom resource if Object is set, else the CRD.
+	// It may lead to a key that is absent; the nearest value that exists is then the place.
+	At crd.Pointer `json:"-"`
+	// File, Line and Column are filled from At by the caller that read the file.
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+
+	// Object is set when the finding is about one custom resource.
+	Object *Object `json:"object,omitempty"`
+	// Witness is a whole custom resource that shows the harm when sent to an API server.
+	Witness map[string]any `json:"witness,omitempty"`
+	// Claim says what an API server does with the Witness.
+	Claim *Claim `json:"-"`
+	// Affected counts the stored objects that an update or deletion harms.
+	Affected *Affected `json:"affected,omitempty"`
+
+	// Cause tells apart the findings of one check at one field, where Message cannot because it holds
+	// counts or versions that change while the fault stays.
+	Cause string `json:"-"`
+}
+
+// Object names a custom resource.
+type Object struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// Affected counts harmed objects. Examples are "namespace/name" or "name".
+type Affected struct {
+	Count    int      `json:"count"`
+	Checked  int      `json:"checked"`
+	Examples []string `json:"examples"`
+}
+
+// Identity is equal for two findings of the same fault, wherever it stands in a file and whichever
+// version shows it.
+type Identity struct {
+	Check, CRD, Field, Cause string
+	Object                   Object
+}
+
+// Identity returns what stays the same about the finding while its fault remains.
+func (f *Finding) Identity() Identity {
+	id := Identity{Check: f.Check, CRD: f.CRD, Field: f.Field, Cause: cmp.Or(f.Cause, f.Message)}
+	if f.Object != nil {
+		id.Object = *f.Object
+	}
+	return id
+}
+
+// Sort orders findings by place, then by subject, the same way on every run.
+func Sort(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(
+			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.CRD, b.CRD), cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Field, b.Field),
+			cmp.Compare(a.Check, b.Check), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Message, b.Message),
+		)
+	})
+}
