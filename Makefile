@@ -1,0 +1,47 @@
+export CGO_ENABLED := 0
+
+VERSION   ?= $(shell hack/version.sh)
+IMAGE     ?= crdguard:$(VERSION)
+# docker, podman and buildah all take the same arguments here.
+CONTAINER ?= docker
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+PACKAGES  ?= ./...
+
+LDFLAGS = -s -w -X github.com/crdguard/crdguard/internal/version.stamped=$(VERSION)
+
+.PHONY: build test lint demo generate bench image dist tools clean help
+
+build: ## Build bin/crdguard and bin/webhook
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+# The tests run programs that go's test cache cannot see, hence -count=1.
+test: tools ## Run the tests on a real control plane (PACKAGES, TESTFLAGS)
+	go test -count=1 -timeout=45m $(TESTFLAGS) $(PACKAGES)
+
+lint: ## Run go vet and golangci-lint
+	go vet $(PACKAGES)
+	linter=$$(hack/tools.sh golangci-lint) && "$$linter" run $(PACKAGES)
+
+demo: tools ## Show the webhook at work on a local control plane
+	go run ./hack/demo
+
+generate: ## Rewrite the generated files
+	go generate ./...
+
+bench: ## Time each workload beside its peer (WORKLOAD picks some, BENCHFLAGS)
+	go run ./test/bench $(BENCHFLAGS) $(WORKLOAD)
+
+image: ## Build the container image (IMAGE, CONTAINER, IMAGEFLAGS)
+	$(CONTAINER) build --build-arg VERSION=$(VERSION) $(IMAGEFLAGS) --tag $(IMAGE) .
+
+dist: ## Build the release archives and the chart in dist/ (VERSION, PLATFORMS)
+	LDFLAGS='$(LDFLAGS)' hack/dist.sh $(VERSION) $(PLATFORMS)
+
+tools: ## Install etcd, Kubernetes, Helm and kustomize for the tests
+	@hack/tools.sh >/dev/null
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-9s %s\n", $$1, $$2 }' Makefile
