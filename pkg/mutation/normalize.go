@@ -97,6 +97,9 @@ var podDefaults = func() map[field]any {
 // write it equals that template as the API server stores it.
 func withoutDefaults(template map[string]any) map[string]any {
 	template = asMap(rewrite(withPlainQuantities(template), "", func(parent, key string, value any) any {
+		if parent == string(labels) || parent == string(annotations) || parent == "nodeSelector" {
+			return value // here an empty value differs from none
+		}
 		if isEmpty(value) || value == podDefaults[field{parent, key}] {
 			return nil
 		}
