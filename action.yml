@@ -1,0 +1,95 @@
+name: crdguard
+description: Check CRDs and custom resources as the Kubernetes API server would, and find the faults that it accepts.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  path:
+    description: Files or folders to check, one a line.
+    required: true
+  config:
+    description: The policy file. Without it, .crdguard.yaml is used if it exists.
+  format:
+    description: github, text, json, sarif or junit.
+    default: github
+  output-file:
+    description: Write the report to this file instead of the log.
+  args:
+    description: Further arguments of `crdguard check`, one a line, such as --crds=config/crd.
+  version:
+    description: The release to install, such as v1.2.3. Without it, the action's own source is built.
+
+runs:
+  using: composite
+  # Inputs reach the scripts as variables: text pasted into a script would run as code.
+  steps:
+    - id: locate
+      shell: bash
+      env:
+        VERSION: ${{ inputs.version }}
+      run: |
+        if [[ -z $VERSION ]]; then
+          key=$(cd "$GITHUB_ACTION_PATH" && find go.mod cmd internal pkg -type f | sort | xargs cat | git hash-object --stdin)
+        elif [[ $VERSION =~ ^v[0-9]+\.[0-9]+\.[0-9]+[0-9A-Za-z.-]*$ ]]; then
+          key=$VERSION
+        else
+          echo "::error::The version must name one release, like v1.2.3."
+          exit 2
+        fi
+        echo "key=$key" >>"$GITHUB_OUTPUT"
+
+    - id: cache
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/crdguard
+        key: crdguard-${{ runner.os }}-${{ runner.arch }}-${{ steps.locate.outputs.key }}
+
+    - if: steps.cache.outputs.cache-hit != 'true'
+      uses: actions/setup-go@v5
+      with:
+        go-version: "1.26"
+        cache: false
+
+    - id: build
+      if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        VERSION: ${{ inputs.version }}
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        export GOBIN=$RUNNER_TEMP/crdguard CGO_ENABLED=0 GOWORK=off
+        unset GOOS GOARCH
+        go install -ldflags '-s -w' "github.com/crdguard/crdguard/cmd/crdguard${VERSION:+@$VERSION}"
+
+    # Saved now, because a job that findings fail saves nothing at its end.
+    - if: steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/crdguard
+        key: ${{ steps.cache.outputs.cache-primary-key }}
+
+    - id: check
+      shell: bash
+      env:
+        PATHS: ${{ inputs.path }}
+        CONFIG: ${{ inputs.config }}
+        FORMAT: ${{ inputs.format }}
+        OUTPUT_FILE: ${{ inputs.output-file }}
+        ARGS: ${{ inputs.args }}
+      run: |
+        command=("$RUNNER_TEMP/crdguard/crdguard" check -o "$FORMAT")
+        [[ -z $CONFIG ]] || command+=(--config "$CONFIG")
+        append_lines() {
+          while read -r line; do
+            [[ -z $line ]] || command+=("$line")
+          done <<<"$1"
+        }
+        append_lines "$ARGS"
+        command+=(--)
+        append_lines "$PATHS"
+        if [[ -n $OUTPUT_FILE ]]; then
+          mkdir -p -- "$(dirname -- "$OUTPUT_FILE")"
+          exec >"$OUTPUT_FILE"
+        fi
+        exec "${command[@]}"
