@@ -1,0 +1,69 @@
+package install
+
+import (
+	"context"
+	"io"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// proxy listens on the Service's cluster IP, and hands each connection to a ready pod.
+type proxy struct {
+	listener net.Listener
+	service  *corev1.Service
+	pods     func() []*Pod
+}
+
+func (r *Release) startProxy(ctx context.Context) (*proxy, error) {
+	service, err := r.API.CoreV1().Services(Name).Get(ctx, Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	address := net.JoinHostPort(service.Spec.ClusterIP, strconv.Itoa(int(service.Spec.Ports[0].Port)))
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	p := &proxy{listener: listener, service: service, pods: r.Pods}
+	go func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.forward(context.WithoutCancel(ctx), client)
+		}
+	}()
+	return p, nil
+}
+
+// forward does not try a second pod, and neither does kube-proxy.
+func (p *proxy) forward(ctx context.Context, client net.Conn) {
+	defer client.Close()
+	selector := labels.SelectorFromSet(p.service.Spec.Selector)
+	ready := slices.DeleteFunc(p.pods(), func(pod *Pod) bool {
+		return !pod.ready.Load() || !selector.Matches(labels.Set(pod.template.Labels))
+	})
+	if len(ready) == 0 {
+		return
+	}
+	target := ready[rand.N(len(ready))].Address(p.service.Spec.Ports[0].TargetPort.StrVal)
+	server, err := new(net.Dialer).DialContext(ctx, "tcp", target.String())
+	if err != nil {
+		return
+	}
+	// Either copy ends when its source closes, and the other end learns of it by being closed too.
+	go func() {
+		defer server.Close()
+		_, _ = io.Copy(server, client)
+	}()
+	_, _ = io.Copy(client, server)
+}
+
+func (p *proxy) close() { _ = p.listener.Close() }
