@@ -1,0 +1,218 @@
+package manifest
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// CRDKind is the kind of a CRD.
+const CRDKind = "CustomResourceDefinition"
+
+// Document is one Kubernetes object.
+type Document struct {
+	// Object has the values that an API server would decode from kubectl's request.
+	Object map[string]any
+	Kind   schema.GroupVersionKind
+	Origin Origin
+}
+
+// IsCRD reports whether the document is a CRD of any API version. A misspelt group counts too, since no
+// other group has that kind and skipping it would pass a file that cannot be applied.
+func (d *Document) IsCRD() bool { return d.Kind.Kind == CRDKind }
+
+// Text returns the string at a path in the object, or "".
+func (d *Document) Text(path ...string) string { return textAt(d.Object, path...) }
+
+func textAt(object map[string]any, path ...string) string {
+	text, _, _ := unstructured.NestedString(object, path...)
+	return text
+}
+
+// Decoded is what a part holds.
+type Decoded struct {
+	// Documents has a List's items in place of the List. It is empty for YAML that is not a Kubernetes manifest.
+	Documents []*Document
+	Problems  []*Problem
+}
+
+// Decode parses the part. It fails only if the file cannot be read.
+func (p Part) Decode() (Decoded, error) { return p.decode(false) }
+
+// Outline is Decode, except that it may pass over spec.versions, which is nearly all of a CRD, and any
+// problem in there. Origin.Reload returns the whole object.
+func (p Part) Outline() (Decoded, error) { return p.decode(true) }
+
+func (p Part) decode(outline bool) (Decoded, error) {
+	text, err := p.text()
+	if err != nil {
+		return Decoded{}, err
+	}
+	scan, _ := scanners.Get().(*scanner)
+	defer scanners.Put(scan)
+	scan.outline = outline
+
+	var d decoder
+	root, broken := parse(text, p.syntax, scan)
+	d.report(broken)
+	if root != nil && mayBeManifest(root) {
+		var convert converter
+		object, _ := convert.value(root).(map[string]any)
+		if d.report(convert.failure); convert.failure == nil {
+			d.faults = append(d.faults, convert.duplicates...)
+			d.root = root
+			d.collect(object, Origin{part: p})
+		}
+	} else if root != nil && !strings.Contains(text, "apiVersion") {
+		d.faults = nil
+	}
+
+	return Decoded{d.documents, d.problems(p, text)}, nil
+}
+
+// mayBeManifest spares other programs' YAML the rules that kubectl has for keys and numbers.
+func mayBeManifest(root *yaml.Node) bool {
+	if root.Kind != yaml.MappingNode {
+		return false
+	}
+	for key := range pairs(root) {
+		if name, _ := keyName(key); name == "apiVersion" || name == "kind" || isMerge(key) {
+			return true
+		}
+	}
+	return false
+}
+
+// decoder gathers the documents of one part.
+type decoder struct {
+	root      *yaml.Node
+	finder    finder
+	documents []*Document
+	faults    []*fault
+}
+
+func (d *decoder) report(f *fault) {
+	if f != nil {
+		d.faults = append(d.faults, f)
+	}
+}
+
+func (d *decoder) problems(part Part, text string) (problems []*Problem) {
+	if len(d.faults) == 0 {
+		return nil
+	}
+	source, secret := newSource(part, text, nil), mayHoldSecret(text)
+	if last := &d.faults[len(d.faults)-1]; d.root == nil && !(*last).tolerated {
+		*last = asTemplate(text, *last)
+	}
+	for _, f := range d.faults {
+		position := source.position(f.line, f.column)
+		if secret {
+			position.Excerpt = ""
+		}
+		problems = append(problems, &Problem{position, f.message, f.help, f.tolerated})
+	}
+	return problems
+}
+
+func (d *decoder) collect(object map[string]any, origin Origin) {
+	apiVersion, kind := textAt(object, "apiVersion"), textAt(object, "kind")
+	if items, isList := listItems(object, kind); isList {
+		if origin.shared == nil {
+			origin.shared = sync.OnceValues(origin.part.source)
+		}
+		for i, item := range items {
+			item, _ := item.(map[string]any)
+			within := origin
+			within.item = origin.item.Key("items").Index(i)
+			// The items of a typed list, such as a PodList, need not say what they are.
+			if item != nil && item["apiVersion"] == nil && item["kind"] == nil {
+				item["apiVersion"], item["kind"] = apiVersion, strings.TrimSuffix(kind, "List")
+			}
+			d.collect(item, within)
+		}
+		return
+	}
+
+	version, err := schema.ParseGroupVersion(apiVersion)
+	switch {
+	case apiVersion != "" && kind != "" && err == nil:
+		origin.kind = version.WithKind(kind)
+		d.documents = append(d.documents, &Document{object, origin.kind, origin})
+	case !meantAsManifest(object, kind) && origin.item == nil:
+		d.faults = nil
+	case err != nil:
+		d.report(faultAt(d.finder.place(d.root, origin.item.Key("apiVersion")), "the apiVersion %q is not GROUP/VERSION", apiVersion))
+	default:
+		missing := "apiVersion"
+		if kind == "" {
+			missing = "kind"
+		}
+		d.report(faultAt(d.finder.place(d.root, origin.item.Key(missing)), "the object has no %s", missing))
+	}
+}
+
+func listItems(object map[string]any, kind string) (items []any, isList bool) {
+	value, present := object["items"]
+	items, isList = value.([]any)
+	return items, strings.HasSuffix(kind, "List") && (isList || present && value == nil)
+}
+
+// meantAsManifest tells an object with a slip in its header from files such as Chart.yaml and kustomization.yaml.
+func meantAsManifest(object map[string]any, kind string) bool {
+	return kind == CRDKind || object["metadata"] != nil && (object["spec"] != nil || object["apiVersion"] != nil)
+}
+
+// Origin is where a document came from. It is small, and keeps neither text nor values in memory.
+type Origin struct {
+	part Part
+	// item leads to the document within a List.
+	item crd.Pointer
+	kind schema.GroupVersionKind
+	// shared lets the items of a List parse it again only once between them.
+	shared func() (*source, error)
+}
+
+// Compare orders the origins from one call of Find as the user gave them.
+func (o Origin) Compare(other Origin) int {
+	order := cmp.Or(cmp.Compare(o.part.file.order, other.part.file.order), cmp.Compare(o.part.start, other.part.start))
+	for i := range min(len(o.item), len(other.item)) {
+		// Of two decimal indexes, the shorter is the smaller.
+		order = cmp.Or(order, cmp.Compare(len(o.item[i]), len(other.item[i])), cmp.Compare(o.item[i], other.item[i]))
+	}
+	return order
+}
+
+// Reload decodes the document again. If it is broken, the error is a *Problem.
+func (o Origin) Reload() (map[string]any, error) {
+	if o.shared == nil {
+		decoded, err := o.part.Decode()
+		switch {
+		case err != nil:
+			return nil, err
+		case len(decoded.Documents) > 0:
+			return decoded.Documents[0].Object, nil
+		case len(decoded.Problems) > 0:
+			return nil, decoded.Problems[len(decoded.Problems)-1]
+		}
+		return nil, &Problem{Position: Position{File: o.part.file.Name, Line: o.part.line + 1}, Message: "this is not a Kubernetes manifest"}
+	}
+	source, err := o.shared()
+	if err != nil {
+		return nil, err
+	}
+	// The whole List was within the limits.
+	convert := converter{ownValues: MaxAliasValues}
+	object, _ := convert.value(source.find(o.item).value).(map[string]any)
+	object["apiVersion"], object["kind"] = o.kind.ToAPIVersionAndKind()
+	return object, nil
+}
+
+// File returns the name of the document's file.
+func (o Origin) File() string { return o.part.file.Name }

@@ -1,0 +1,43 @@
+package manifest
+
+import "strings"
+
+// The limits on input. An API server takes no request above 3 MiB, so only a List comes near the first three.
+const (
+	// MaxFileBytes limits one file, or standard input.
+	MaxFileBytes = 256 << 20
+	// MaxDocumentBytes limits one YAML document or JSON value.
+	MaxDocumentBytes = 64 << 20
+	// MaxEntries limits the lines, commas, opening brackets and list dashes of one document, and with them its values.
+	MaxEntries = 2_000_000
+	// MaxDepth limits how deeply maps and lists nest.
+	MaxDepth = 256
+	// MaxAliasValues limits the values that a document's aliases expand to.
+	MaxAliasValues = 400_000
+	// MaxAliasRatio limits them to a multiple of the values written out, as kubectl does.
+	MaxAliasRatio = 99
+	// MaxAliasBytes limits the text that a document's aliases expand to.
+	MaxAliasBytes = 16 << 20
+)
+
+// aliasAllowance is the number of values up to which MaxAliasRatio does not apply.
+const aliasAllowance = 1000
+
+// oversized refuses a document before any memory is spent on parsing it.
+func oversized(text string) *fault {
+	const help = "split it into several documents"
+	if len(text) > MaxDocumentBytes {
+		return faultAt(nil, "the document is larger than the limit of %d MiB", MaxDocumentBytes>>20).with(help)
+	}
+	if len(text) <= MaxEntries {
+		return nil
+	}
+	entries := 0
+	for _, opener := range []string{"\n", ",", "[", "{", "- ", "? "} {
+		entries += strings.Count(text, opener)
+	}
+	if entries > MaxEntries {
+		return faultAt(nil, "the document has more than the limit of %d lines and list items", MaxEntries).with(help)
+	}
+	return nil
+}
