@@ -9,7 +9,7 @@ import (
 const (
 	// CauseAnnotation is what `kubectl rollout history` shows for a revision.
 	CauseAnnotation = "kubernetes.io/change-cause"
-	// PendingAnnotation, whatever its value, says that the cause is meant for a revision that does not exist yet.
+	// PendingAnnotation says that the cause is meant for a revision that does not exist yet. Its value is not read.
 	PendingAnnotation = "crdguard.io/change-cause-pending"
 	// GeneratedPrefix starts each cause that crdguard writes. Any other cause is a human's.
 	GeneratedPrefix = "[auto] "

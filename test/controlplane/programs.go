@@ -14,13 +14,15 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
-// Root returns the folder of the checkout that holds the working directory.
+// Root returns the folder of the checkout in which the process was started.
 // It panics outside a checkout, where nothing in this package can work.
 func Root() string { return root() }
 
+// startDir is read before any test can change it. It is empty if that fails.
+var startDir, _ = os.Getwd()
+
 var root = sync.OnceValue(func() string {
-	dir, err := os.Getwd()
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "hack", "tools.sh")); err == nil {
 			return dir
 		}
