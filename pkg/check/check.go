@@ -1,7 +1,7 @@
 // Package check defines what every part of crdguard speaks in: checks, findings and severities.
 package check
 
-// Check describes one kind of fault. The explain command and the reference page are generated from it.
+// Check is one kind of fault. The explain command and the reference page are generated from it.
 type Check struct {
 	// Name is the identifier in reports and in the policy file.
 	Name string
@@ -15,6 +15,9 @@ type Check struct {
 	Example string
 	// Remedy says how to mend it.
 	Remedy string
+
+	// Run looks for the fault in one CRD. It is nil for a check that needs more, such as stored objects.
+	Run func(*Pass)
 }
 
 // New returns a finding of this check at its usual severity.

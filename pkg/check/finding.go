@@ -85,3 +85,23 @@ func Sort(findings []Finding) {
 		)
 	})
 }
+
+// Merge keeps one finding for each cause, the first of the most severe, and sorts them.
+func Merge(findings []Finding) []Finding {
+	if len(findings) < 2 {
+		return findings
+	}
+	var merged []Finding
+	seen := make(map[Identity]int, len(findings))
+	for i := range findings {
+		f := &findings[i]
+		if first, found := seen[f.Identity()]; !found {
+			seen[f.Identity()] = len(merged)
+			merged = append(merged, *f)
+		} else if f.Severity > merged[first].Severity {
+			merged[first] = *f
+		}
+	}
+	Sort(merged)
+	return merged
+}

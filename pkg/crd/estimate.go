@@ -1,0 +1,146 @@
+package crd
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/google/cel-go/checker"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	celcost "k8s.io/apiserver/pkg/cel/library"
+)
+
+// Bounds supposes other values of maxItems, maxProperties or maxLength for some nodes.
+type Bounds map[*Node]int64
+
+// Bound returns the keyword that limits the node's size for the cost estimate, and its value if it is set.
+// The keyword is empty for a node whose size the estimate does not take from the schema.
+func (n *Node) Bound() (keyword string, limit *int64) {
+	switch {
+	case n.Type == "array":
+		return "maxItems", n.Limits.MaxItems
+	case n.Type == "object" && n.AdditionalProperties != nil:
+		return "maxProperties", n.Limits.MaxProperties
+	case n.XIntOrString, n.Type == "string" && !slices.Contains([]string{"date", "date-time", "duration"}, n.Limits.Format):
+		return "maxLength", n.Limits.MaxLength
+	default:
+		return "", nil
+	}
+}
+
+// Estimate returns the API server's estimate of the worst cost of running an expression of the rule once,
+// and the nodes whose sizes went into it.
+func (r *Rule) Estimate(e *Expression, bounds Bounds) (cost uint64, sized []*Node) {
+	sizes := &schemaSizes{self: r.Node, bounds: bounds}
+	return e.estimate(sizes), sizes.asked
+}
+
+func (e *Expression) estimate(sizes checker.CostEstimator) uint64 {
+	if e.Err != nil {
+		return 0
+	}
+	cost, err := e.env.EstimateCost(e.AST, &celcost.CostEstimator{SizeEstimator: sizes})
+	if err != nil {
+		return math.MaxUint64
+	}
+	return cost.Max
+}
+
+// Runs returns how often the API server reckons that the rule can run for one object, and the lists and
+// maps that repeat it. Where one of them has no bound, that is as often as the value fits into a request.
+func (r *Rule) Runs(bounds Bounds) (runs uint64, repeaters []*Node) {
+	runs, bounded := 1, true
+	for n := r.Node.Parent; n != nil; n = n.Parent {
+		keyword, limit := n.Bound()
+		if keyword == "" {
+			continue
+		}
+		repeaters = append(repeaters, n)
+		if supposed, found := bounds[n]; found {
+			limit = &supposed
+		}
+		if bounded = bounded && limit != nil; bounded {
+			runs = MultiplyCost(runs, uint64(max(*limit, 0)))
+		}
+	}
+	if t := r.Node.declType(); !bounded && t != nil {
+		runs = uint64(max(celconfig.MaxRequestSizeBytes/(t.MinSerializedSize+1), 0))
+	}
+	return runs, repeaters
+}
+
+// MultiplyCost multiplies, and stops at the largest cost.
+func MultiplyCost(a, b uint64) uint64 {
+	if overflow, product := bits.Mul64(a, b); overflow == 0 {
+		return product
+	}
+	return math.MaxUint64
+}
+
+// AddCost adds, and stops at the largest cost.
+func AddCost(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
+
+// noCallCosts leaves the cost of functions to their libraries.
+type noCallCosts struct{}
+
+func (noCallCosts) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
+	return nil
+}
+
+// schemaSizes gives each value the largest size that its schema allows.
+type schemaSizes struct {
+	noCallCosts
+	self   *Node
+	bounds Bounds
+	asked  []*Node
+}
+
+func (s *schemaSizes) EstimateSize(element checker.AstNode) *checker.SizeEstimate {
+	if len(element.Path()) == 0 {
+		return nil
+	}
+	t, n := s.self.declType(), s.self
+	for _, step := range element.Path()[1:] {
+		var below *Node
+		switch field := t.Fields[step]; {
+		case step == "@keys":
+			t = t.KeyType
+		case step == "@items", step == "@values":
+			if t = t.ElemType; n != nil {
+				below = n.Element()
+			}
+		case field != nil:
+			if t = field.Type; n != nil {
+				below = n.Selected(step)
+			}
+		default:
+			return nil
+		}
+		if n = below; t == nil {
+			return nil
+		}
+	}
+	return &checker.SizeEstimate{Max: uint64(max(s.size(n, t.MaxElements), 0))}
+}
+
+func (s *schemaSizes) size(n *Node, declared int64) int64 {
+	if n == nil || n.Implicit {
+		return declared
+	}
+	keyword, _ := n.Bound()
+	if keyword != "" && !slices.Contains(s.asked, n) {
+		s.asked = append(s.asked, n)
+	}
+	supposed, found := s.bounds[n]
+	switch {
+	case !found:
+		return declared
+	case keyword == "maxLength" && n.Limits.Format != "byte":
+		return supposed * BytesPerCharacter
+	default:
+		return supposed
+	}
+}
+
+// BytesPerCharacter is what the estimate counts for each character of maxLength.
+const BytesPerCharacter = 4
