@@ -1,0 +1,171 @@
+package witness
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// Ref is the field that a part of an expression stands for.
+type Ref struct {
+	Node *crd.Node
+	// Old is set if it is reached from oldSelf.
+	Old bool
+	// Wrapped is set if it is a CEL optional, which reads without failing where the field is missing.
+	Wrapped bool
+	// IsKey is set if it stands for a key of the map Node, and not for the map.
+	IsKey bool
+	// Key is the constant key by which a map's value is read, if any.
+	Key string
+}
+
+// Analysis ties the parts of one expression to the fields that they read.
+type Analysis struct {
+	Rule       *crd.Rule
+	Expression *crd.Expression
+	// Mentions are the fields that the expression names, in order. Values are those of them whose value it
+	// uses, beyond asking whether they are there or going through them to another.
+	Mentions, Values []*crd.Node
+
+	builder *Builder
+	refs    map[int64]Ref
+	plans   map[planKey][]Plan
+}
+
+type analysisKey struct {
+	rule       *crd.Rule
+	expression *crd.Expression
+}
+
+// Analyze returns the analysis of a rule's test or of its messageExpression, which must have compiled.
+func (b *Builder) Analyze(r *crd.Rule, e *crd.Expression) *Analysis {
+	key := analysisKey{r, e}
+	if b.analyses[key] == nil {
+		a := &Analysis{Rule: r, Expression: e, builder: b, refs: map[int64]Ref{}, plans: map[planKey][]Plan{}}
+		a.use(a.Root(), map[string]Ref{
+			crd.Self:    {Node: r.Node},
+			crd.OldSelf: {Node: r.Node, Old: true, Wrapped: r.RunsWithoutOld()},
+		})
+		b.analyses[key] = a
+	}
+	return b.analyses[key]
+}
+
+// Root returns the whole expression.
+func (a *Analysis) Root() ast.Expr { return a.Expression.AST.NativeRep().Expr() }
+
+// Ref returns the field that a part stands for. For has(), it is the field that is asked about.
+func (a *Analysis) Ref(e ast.Expr) (Ref, bool) {
+	ref, found := a.refs[e.ID()]
+	return ref, found
+}
+
+func addNode(nodes *[]*crd.Node, n *crd.Node) {
+	if n != nil && !slices.Contains(*nodes, n) {
+		*nodes = append(*nodes, n)
+	}
+}
+
+// use resolves a part whose value is used.
+func (a *Analysis) use(e ast.Expr, scope map[string]Ref) Ref {
+	ref := a.resolve(e, scope)
+	addNode(&a.Values, ref.Node)
+	return ref
+}
+
+// resolve returns the field that a part stands for; Node is nil if it stands for none.
+func (a *Analysis) resolve(e ast.Expr, scope map[string]Ref) (ref Ref) {
+	switch e.Kind() { //nolint:exhaustive // Other kinds stand for no field.
+	case ast.IdentKind:
+		ref = scope[e.AsIdent()]
+	case ast.SelectKind:
+		ref = selected(a.resolve(e.AsSelect().Operand(), scope), e.AsSelect().FieldName())
+	case ast.CallKind:
+		ref = a.resolveCall(e.AsCall(), scope)
+	case ast.ComprehensionKind:
+		ref = a.resolveLoop(e.AsComprehension(), scope)
+	default:
+		for _, part := range Parts(e) {
+			a.use(part, scope)
+		}
+	}
+	if ref.Node == nil {
+		return Ref{}
+	}
+	a.refs[e.ID()] = ref
+	addNode(&a.Mentions, ref.Node)
+	if e.Kind() == ast.SelectKind && e.AsSelect().IsTestOnly() {
+		return Ref{}
+	}
+	return ref
+}
+
+func selected(from Ref, identifier string) Ref {
+	if from.Node == nil || from.IsKey {
+		return Ref{}
+	}
+	ref := Ref{Node: from.Node.Selected(identifier), Old: from.Old, Wrapped: from.Wrapped}
+	if from.Node.MapValue != nil {
+		ref.Key = identifier
+	}
+	return ref
+}
+
+func (a *Analysis) resolveCall(call ast.CallExpr, scope map[string]Ref) (ref Ref) {
+	args := Operands(call)
+	switch name := call.FunctionName(); name {
+	case operators.OptSelect, operators.Index, operators.OptIndex:
+		from := a.resolve(args[0], scope)
+		a.use(args[1], scope)
+		if key, constant := literal(args[1]).(string); constant {
+			ref = selected(from, key)
+		} else if from.Node != nil && !from.IsKey {
+			ref = Ref{Node: from.Node.Element(), Old: from.Old, Wrapped: from.Wrapped}
+		}
+		ref.Wrapped = ref.Wrapped || name != operators.Index
+	case "hasValue":
+		a.resolve(args[0], scope)
+	case "value", "orValue", "dyn":
+		ref = a.resolve(args[0], scope)
+		ref.Wrapped = false
+		for _, fallback := range args[1:] {
+			a.use(fallback, scope)
+		}
+	default:
+		for _, arg := range args {
+			a.use(arg, scope)
+		}
+	}
+	return ref
+}
+
+func (a *Analysis) resolveLoop(loop ast.ComprehensionExpr, outer map[string]Ref) Ref {
+	over := a.use(loop.IterRange(), outer)
+	scope := maps.Clone(outer)
+	scope[loop.AccuVar()] = a.resolve(loop.AccuInit(), outer)
+	var index, element Ref
+	if over.Node != nil {
+		element = Ref{Node: over.Node.Element(), Old: over.Old}
+		if over.Node.MapValue != nil {
+			index = Ref{Node: over.Node, Old: over.Old, IsKey: true}
+		}
+	}
+	switch {
+	case loop.HasIterVar2():
+		scope[loop.IterVar()], scope[loop.IterVar2()] = index, element
+	case index.IsKey:
+		scope[loop.IterVar()] = index
+	default:
+		scope[loop.IterVar()] = element
+	}
+	a.use(loop.LoopStep(), scope)
+	a.use(loop.Result(), scope)
+	if macro, _ := MacroOf(loop); macro == Filter && !index.IsKey {
+		return over
+	}
+	return Ref{}
+}

@@ -1,0 +1,159 @@
+package witness
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// orderings says for each comparison whether it holds if the left side is less than, equal to and greater than the right.
+var orderings = map[string][3]bool{
+	operators.Less:          {true, false, false},
+	operators.LessEquals:    {true, true, false},
+	operators.Equals:        {false, true, false},
+	operators.NotEquals:     {true, false, true},
+	operators.GreaterEquals: {false, true, true},
+	operators.Greater:       {false, false, true},
+}
+
+// Holds reports whether a comparison is true of two values in that order, which is -1, 0 or 1.
+func Holds(operator string, order int) (holds, isComparison bool) {
+	results, isComparison := orderings[operator]
+	return results[order+1], isComparison
+}
+
+var stringTests = map[string]func(s, constant string) bool{
+	"startsWith": strings.HasPrefix,
+	"endsWith":   strings.HasSuffix,
+	"contains":   strings.Contains,
+	"matches":    func(s, pattern string) bool { return crd.Matches(pattern, s) },
+}
+
+// deriveTest plans for the calls that test one field against constants.
+func (a *Analysis) deriveTest(call ast.CallExpr, want bool) ([]Plan, bool) {
+	name, args := call.FunctionName(), Operands(call)
+	if len(args) == 0 {
+		return nil, false
+	}
+	ref, isRef := a.Ref(args[0])
+	if name == "hasValue" && isRef && ref.Node != a.Rule.Node {
+		return presence(ref, want), true
+	}
+	if len(args) != 2 {
+		return nil, false
+	}
+	if holds, compares := orderings[name]; compares {
+		if literal(args[0]) != nil {
+			args, holds[0], holds[2] = []ast.Expr{args[1], args[0]}, holds[2], holds[0]
+		}
+		return a.deriveComparison(args[0], literal(args[1]), func(order int) bool { return holds[order+1] == want })
+	}
+	if name == operators.In {
+		return a.deriveMembership(args[0], args[1], want)
+	}
+	constant, isString := literal(args[1]).(string)
+	if test := stringTests[name]; test != nil && isRef && isString {
+		values := []any{constant, constant + "a", "a" + constant}
+		if name == "matches" && want {
+			s, _ := Language{Patterns: []string{constant}, Least: 1, Most: mostElements}.Shortest()
+			values = []any{s}
+		}
+		return a.valuesWhere(ref, append(values, "-"), func(value any) bool {
+			s, ok := value.(string)
+			return ok && test(s, constant) == want
+		}), true
+	}
+	return nil, false
+}
+
+func (a *Analysis) deriveComparison(subject ast.Expr, constant any, wanted func(order int) bool) ([]Plan, bool) {
+	whole, isWhole := constant.(int64)
+	if call := subject.AsCall(); call.FunctionName() == "size" && isWhole {
+		sized := Operands(call)[0]
+		ref, isRef := a.Ref(sized)
+		if !isRef || ref.IsKey || sized.Kind() == ast.ComprehensionKind {
+			return nil, false
+		}
+		var plans []Plan
+		for _, size := range slices.Compact([]int64{0, 1, whole, whole + 1}) {
+			if size >= 0 && size <= mostElements && wanted(cmp.Compare(size, whole)) {
+				plans = append(plans, Plan{{Node: ref.Node, Op: Resize, Size: int(size), Old: ref.Old}})
+			}
+		}
+		return plans, true
+	}
+	ref, isRef := a.Ref(subject)
+	if !isRef || constant == nil {
+		return nil, false
+	}
+	values := []any{constant}
+	if isWhole {
+		values = append(values, whole+1, whole-1)
+	} else if real, ok := constant.(float64); ok {
+		values = append(values, real+1, real-1)
+	}
+	return a.valuesWhere(ref, values, func(value any) bool { return wanted(compare(value, constant)) }), true
+}
+
+func compare(a, b any) int {
+	x, aIsNumber := asNumber(a)
+	y, bIsNumber := asNumber(b)
+	if aIsNumber && bIsNumber {
+		return cmp.Compare(x, y)
+	}
+	return cmp.Compare(crd.ShowWhole(a), crd.ShowWhole(b))
+}
+
+func asNumber(value any) (float64, bool) {
+	if whole, ok := value.(int64); ok {
+		return float64(whole), true
+	}
+	real, ok := value.(float64)
+	return real, ok
+}
+
+func (a *Analysis) deriveMembership(member, collection ast.Expr, want bool) ([]Plan, bool) {
+	if ref, isRef := a.Ref(member); isRef {
+		values, constant := literals(collection)
+		if !constant {
+			return nil, false
+		}
+		return a.valuesWhere(ref, values, func(value any) bool {
+			return slices.ContainsFunc(values, func(listed any) bool { return crd.Equal(listed, value) }) == want
+		}), true
+	}
+	ref, isRef := a.Ref(collection)
+	if !isRef || ref.Node.Element() == nil || literal(member) == nil {
+		return nil, false
+	}
+	element := Ref{Node: ref.Node.Element(), Old: ref.Old}
+	switch key, _ := literal(member).(string); {
+	case ref.Node.MapValue != nil:
+		element.Key = key
+		return presence(element, want), true
+	case want:
+		return element.oneOf([]any{literal(member)}), true
+	default:
+		return presence(ref, true), true
+	}
+}
+
+// valuesWhere plans to give the field one of the values, or of its usual ones, that passes a test.
+func (a *Analysis) valuesWhere(ref Ref, values []any, passes func(any) bool) []Plan {
+	usual := []any{mapKey(0)}
+	if !ref.IsKey {
+		usual = a.builder.Alternatives(ref.Node)
+	}
+	var chosen []any
+	for _, value := range slices.Concat(usual, values) {
+		if passes(value) && !slices.ContainsFunc(chosen, func(other any) bool { return crd.Equal(other, value) }) {
+			chosen = append(chosen, value)
+		}
+	}
+	return ref.oneOf(chosen)
+}

@@ -1,0 +1,118 @@
+package witness
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// mostGrownBytes keeps a grown object within what etcd stores by default.
+const mostGrownBytes = 1 << 20
+
+// Growth describes a large value.
+type Growth struct {
+	// Sizes gives the length of lists, maps and strings.
+	Sizes crd.Bounds
+	// Fields are present wherever they can be, and differ from one element to the next.
+	Fields []*crd.Node
+	// Repeat gives all lists the same run of values. Otherwise no two lists share one.
+	Repeat bool
+}
+
+// Grow enlarges a value of n. It fails if the result would be too large to store.
+func (b *Builder) Grow(n *crd.Node, value any, g Growth) (any, bool) {
+	r := grower{Builder: b, Growth: g, onTheWay: map[*crd.Node]bool{}}
+	targets := slices.Clone(g.Fields)
+	for sized := range g.Sizes {
+		targets = append(targets, sized)
+	}
+	for _, target := range targets {
+		for ; target != nil; target = target.Parent {
+			r.onTheWay[target] = true
+		}
+	}
+	value = r.grow(n, value, 0)
+	return value, r.bytes <= mostGrownBytes
+}
+
+type grower struct {
+	*Builder
+	Growth
+	onTheWay map[*crd.Node]bool
+	elements int
+	bytes    int
+}
+
+// grow enlarges the value, which is the serial-th of its kind.
+func (r *grower) grow(n *crd.Node, value any, serial int) any {
+	size, sized := r.Sizes[n]
+	switch current := value.(type) {
+	case []any, map[string]any:
+		if n.Element() != nil && r.onTheWay[n] {
+			return r.growElements(n, max(int(size), leastSize(n), 1))
+		}
+		if n.Type == "object" {
+			return r.growProperties(n, cloneObject(value), serial)
+		}
+	case string:
+		if sized && int(size) > len(current) {
+			r.bytes += int(min(size, mostGrownBytes+1))
+			return r.padded(n, current, int(size))
+		}
+	}
+	return value
+}
+
+func (r *grower) growProperties(n *crd.Node, object map[string]any, serial int) map[string]any {
+	for _, child := range n.Children {
+		if !r.onTheWay[child] || child.InObjectMeta() {
+			continue
+		}
+		element := object[child.Name]
+		if slices.Contains(r.Fields, child) && child.Type != "object" && len(child.Limits.Enum) == 0 && child.Type != "boolean" {
+			element = r.Variant(child, serial)
+		} else if element == nil {
+			element = r.Minimal(child)
+		}
+		r.bytes += len(child.Name) + crd.JSONSize(element)
+		object[child.Name] = r.grow(child, element, serial)
+	}
+	return object
+}
+
+func (r *grower) growElements(n *crd.Node, size int) any {
+	var items []any
+	entries := map[string]any{}
+	for i := 0; i < size && r.bytes <= mostGrownBytes; i++ {
+		serial := r.elements
+		if r.elements++; r.Repeat || n.Element().Limits.Maximum != nil {
+			serial = i
+		}
+		element := r.Variant(n.Element(), serial)
+		r.bytes += crd.JSONSize(element) + len(mapKey(i)) + len(`"":,`)
+		if element = r.grow(n.Element(), element, serial); n.Item != nil {
+			items = append(items, element)
+		} else {
+			entries[mapKey(i)] = element
+		}
+	}
+	if n.Item != nil {
+		return items
+	}
+	return entries
+}
+
+// padded lengthens a string at either end, if the node allows the result.
+func (r *grower) padded(n *crd.Node, s string, size int) string {
+	if r.bytes > mostGrownBytes || s == "" {
+		return s
+	}
+	padding := size - len(s)
+	for _, longer := range []string{strings.Repeat("a", padding) + s, s + strings.Repeat("a", padding), strings.Repeat(s[:1], padding) + s} {
+		if allows(n, longer) {
+			return longer
+		}
+	}
+	return s
+}

@@ -1,0 +1,92 @@
+package witness
+
+import (
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// junctorRepairs tries to meet each branch, by itself and with what only the others require left out.
+func (b *Builder) junctorRepairs(n *crd.Node, limits *schema.ValueValidation) []Plan {
+	var plans []Plan
+	named := JunctorFields(n)
+	for _, branch := range branches(limits) {
+		plan := b.toMeet(n, branch)
+		alone := slices.Clone(plan)
+		for _, child := range named {
+			if !slices.Contains(branch.Required, child.Name) && child.Optional() {
+				alone = append(alone, Edit{Node: child, Op: Remove})
+			}
+		}
+		plans = append(plans, plan, alone)
+	}
+	for _, child := range named {
+		plans = append(plans, removal(child)...)
+	}
+	for _, child := range append(named, n) {
+		for _, value := range b.Alternatives(child) {
+			plans = append(plans, Plan{{Node: child, Op: Set, Value: value}})
+		}
+	}
+	return plans
+}
+
+func (b *Builder) toMeet(n *crd.Node, branch *schema.NestedValueValidation) (plan Plan) {
+	if len(branch.Enum) > 0 {
+		return Plan{{Node: n, Op: Set, Value: branch.Enum[0].Object}}
+	}
+	if s, found := formatted[branch.Format]; found {
+		return Plan{{Node: n, Op: Set, Value: s}}
+	}
+	if branch.Pattern != "" {
+		if s, result := (Language{Patterns: []string{branch.Pattern}, Most: mostElements}).Shortest(); result == Found {
+			return Plan{{Node: n, Op: Set, Value: s}}
+		}
+	}
+	for _, child := range n.Children {
+		if slices.Contains(branch.Required, child.Name) {
+			plan = append(plan, Edit{Node: child})
+		}
+		if property, found := branch.Properties[child.Name]; found {
+			plan = append(plan, b.toMeet(child, &property)...)
+		}
+	}
+	return plan
+}
+
+// branches returns every schema nested in allOf, anyOf, oneOf and not, at any depth.
+func branches(limits *schema.ValueValidation) []*schema.NestedValueValidation {
+	direct := slices.Concat(limits.OneOf, limits.AnyOf, limits.AllOf)
+	if limits.Not != nil {
+		direct = append(direct, *limits.Not)
+	}
+	var all []*schema.NestedValueValidation
+	for i := range direct {
+		all = append(append(all, &direct[i]), branches(&direct[i].ValueValidation)...)
+	}
+	return all
+}
+
+// JunctorFields returns the properties that n's allOf, anyOf, oneOf and not speak of.
+func JunctorFields(n *crd.Node) []*crd.Node {
+	all := branches(n.Limits)
+	if len(all) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(n.Children), func(child *crd.Node) bool {
+		return !slices.ContainsFunc(all, func(branch *schema.NestedValueValidation) bool {
+			_, constrained := branch.Properties[child.Name]
+			return constrained || slices.Contains(branch.Required, child.Name)
+		})
+	})
+}
+
+// JunctorsReadValue reports whether its parent's junctors ask more of a property than to be there or not.
+func JunctorsReadValue(n *crd.Node) bool {
+	return n.Step == crd.Property && slices.ContainsFunc(branches(n.Parent.Limits), func(branch *schema.NestedValueValidation) bool {
+		_, constrained := branch.Properties[n.Name]
+		return constrained || len(branch.Enum) > 0
+	})
+}

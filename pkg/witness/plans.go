@@ -1,0 +1,284 @@
+package witness
+
+import (
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// mostPlans bounds the alternatives that are kept for one part of an expression.
+const mostPlans = 32
+
+// Condition asks that a boolean part of an expression has a value, or that a list or map is not empty.
+type Condition struct {
+	Expr ast.Expr
+	Want bool
+}
+
+type planKey struct {
+	id   int64
+	want bool
+}
+
+// anyway is the one plan of a condition that needs no edit.
+var anyway = []Plan{nil}
+
+// Plans returns ways to extend a plan so that all conditions may hold, the likeliest first. They are
+// guesses from the syntax: only running the expression tells.
+func (a *Analysis) Plans(base Plan, conditions ...Condition) []Plan {
+	plans := []Plan{base}
+	for _, c := range conditions {
+		if plans = both(plans, a.toMake(c.Expr, c.Want)); len(plans) == 0 {
+			break
+		}
+	}
+	return plans
+}
+
+// both pairs plans that agree, along the diagonals so that neither side's later plans are starved.
+func both(left, right []Plan) []Plan {
+	var plans []Plan
+	for sum := 0; sum < len(left)+len(right)-1; sum++ {
+		for i := max(0, sum-len(right)+1); i <= min(sum, len(left)-1); i++ {
+			if len(plans) == mostPlans {
+				return plans
+			}
+			if left[i].agreesWith(right[sum-i]) {
+				plans = append(plans, slices.Concat(left[i], right[sum-i]))
+			}
+		}
+	}
+	return plans
+}
+
+// either takes plans from each list in turn.
+func either(lists ...[]Plan) []Plan {
+	var plans []Plan
+	for i := 0; len(plans) < mostPlans; i++ {
+		before := len(plans)
+		for _, list := range lists {
+			if i < len(list) {
+				plans = append(plans, list[i])
+			}
+		}
+		if len(plans) == before {
+			break
+		}
+	}
+	return plans
+}
+
+func (a *Analysis) toMake(e ast.Expr, want bool) []Plan {
+	key := planKey{e.ID(), want}
+	plans, found := a.plans[key]
+	if !found {
+		plans = a.derive(e, want)
+		a.plans[key] = plans
+	}
+	return plans
+}
+
+func (a *Analysis) derive(e ast.Expr, want bool) []Plan {
+	ref, isRef := a.Ref(e)
+	switch {
+	case e.Kind() == ast.LiteralKind && literal(e) == want, !isRef && !a.isBool(e):
+		return anyway
+	case e.Kind() == ast.LiteralKind:
+		return nil
+	case isRef && e.Kind() == ast.SelectKind && e.AsSelect().IsTestOnly():
+		return presence(ref, want)
+	case isRef && !ref.IsKey && ref.Node.Element() != nil:
+		return presence(Ref{Node: ref.Node.Element(), Old: ref.Old}, true)
+	case isRef:
+		return ref.oneOf([]any{want})
+	case e.Kind() == ast.ComprehensionKind:
+		return a.deriveLoop(e, want)
+	case e.Kind() == ast.CallKind:
+		if plans, ok := a.deriveLogic(e.AsCall(), want); ok {
+			return plans
+		}
+		if plans, ok := a.deriveTest(e.AsCall(), want); ok {
+			return plans
+		}
+	}
+	return a.guesses(e)
+}
+
+func (a *Analysis) deriveLogic(call ast.CallExpr, want bool) ([]Plan, bool) {
+	args := Operands(call)
+	switch name := call.FunctionName(); {
+	case name == operators.LogicalNot:
+		return a.toMake(args[0], !want), true
+	case name == operators.LogicalAnd && want, name == operators.LogicalOr && !want:
+		return both(a.toMake(args[0], want), a.toMake(args[1], want)), true
+	case name == operators.LogicalAnd, name == operators.LogicalOr:
+		return either(a.toMake(args[0], want), a.toMake(args[1], want)), true
+	case name == operators.Conditional:
+		return either(both(a.toMake(args[0], true), a.toMake(args[1], want)), both(a.toMake(args[0], false), a.toMake(args[2], want))), true
+	case (name == operators.Equals || name == operators.NotEquals) && a.isBool(args[0]) && a.isBool(args[1]):
+		same := want == (name == operators.Equals)
+		return either(both(a.toMake(args[0], false), a.toMake(args[1], !same)), both(a.toMake(args[0], true), a.toMake(args[1], same))), true
+	default:
+		return nil, false
+	}
+}
+
+func (a *Analysis) isBool(e ast.Expr) bool {
+	return a.Expression.AST.NativeRep().GetType(e.ID()).Kind() == types.BoolKind
+}
+
+func (a *Analysis) deriveLoop(e ast.Expr, want bool) []Plan {
+	macro, predicate := MacroOf(e.AsComprehension())
+	over, isRef := a.Ref(e.AsComprehension().IterRange())
+	if !isRef || over.Node.Element() == nil || macro == OtherMacro || macro == Filter {
+		return a.guesses(e)
+	}
+	oneElement := both([]Plan{{{Node: over.Node.Element(), Old: over.Old}}}, a.toMake(predicate, want))
+	if want == (macro != All) {
+		return oneElement
+	}
+	return either([]Plan{{{Node: over.Node, Op: Resize, Old: over.Old}}}, oneElement)
+}
+
+// guesses varies whatever an expression of no known form reads: each test inside it, and each field.
+func (a *Analysis) guesses(e ast.Expr) []Plan {
+	var refs []Ref
+	var constants []any
+	var lists [][]Plan
+	var collect func(ast.Expr)
+	collect = func(part ast.Expr) {
+		ref, isRef := a.Ref(part)
+		switch {
+		case literal(part) != nil:
+			constants = append(constants, literal(part))
+		case part != e && a.isBool(part) && (isRef || part.Kind() != ast.IdentKind):
+			lists = append(lists, a.toMake(part, true), a.toMake(part, false))
+		case isRef && part.Kind() != ast.ComprehensionKind:
+			if !slices.Contains(refs, ref) {
+				refs = append(refs, ref)
+			}
+		default:
+			for _, inner := range Parts(part) {
+				collect(inner)
+			}
+		}
+	}
+	collect(e)
+	present := anyway
+	for _, ref := range refs {
+		present = both(present, presence(ref, true))
+		lists = append(lists, a.valueGuesses(ref, refs, constants))
+	}
+	if len(refs) == 0 {
+		return slices.Concat(anyway, either(lists...))
+	}
+	return slices.Concat(present, both(present, either(lists...)))
+}
+
+func (a *Analysis) valueGuesses(ref Ref, beside []Ref, constants []any) []Plan {
+	b, n := a.builder, ref.Node
+	if ref.IsKey {
+		return ref.oneOf(constants)
+	}
+	values := slices.Clone(constants)
+	for _, other := range beside {
+		if other.Node != n && other.Node.Type == n.Type {
+			values = append(values, b.Minimal(other.Node))
+		}
+	}
+	values = append(values, b.Alternatives(n)[1:]...)
+	if n.Type == "string" && len(n.Limits.Enum) == 0 || n.XIntOrString {
+		values = append(values, parsable...)
+	}
+	return ref.oneOf(values)
+}
+
+func presence(ref Ref, want bool) []Plan {
+	switch n := ref.Node; {
+	case ref.Key != "" && want:
+		return []Plan{{{Node: n.Parent, Op: AddKey, Key: ref.Key, Old: ref.Old}}}
+	case ref.Key != "":
+		return []Plan{{{Node: n.Parent, Op: DropKey, Key: ref.Key, Old: ref.Old}}}
+	case want && ref.IsKey:
+		return []Plan{{{Node: n.MapValue, Old: ref.Old}}}
+	case want:
+		return []Plan{{{Node: n, Old: ref.Old}}}
+	case n.Optional():
+		return []Plan{{{Node: n, Op: Remove, Old: ref.Old}}}
+	default:
+		return nil
+	}
+}
+
+// oneOf returns a plan for each of the values that the field allows.
+func (r Ref) oneOf(values []any) []Plan {
+	var plans []Plan
+	for _, value := range values {
+		key, isString := value.(string)
+		switch {
+		case r.IsKey && isString:
+			plans = append(plans, Plan{{Node: r.Node, Op: OnlyKey, Key: key, Old: r.Old}})
+		case !r.IsKey && allows(r.Node, value):
+			plans = append(plans, Plan{{Node: r.Node, Op: Set, Value: value, Old: r.Old}})
+		}
+	}
+	if r.Key != "" {
+		return both(presence(r, true), plans)
+	}
+	return plans
+}
+
+// Choices returns the only values of n with which the expression can be true, if its syntax says so.
+func (a *Analysis) Choices(n *crd.Node) ([]any, bool) { return a.choices(a.Root(), n) }
+
+func (a *Analysis) choices(e ast.Expr, n *crd.Node) ([]any, bool) {
+	switch args := e.AsCall().Args(); e.AsCall().FunctionName() {
+	case operators.LogicalAnd:
+		if values, ok := a.choices(args[0], n); ok {
+			return values, true
+		}
+		return a.choices(args[1], n)
+	case operators.LogicalOr:
+		left, leftOK := a.choices(args[0], n)
+		right, rightOK := a.choices(args[1], n)
+		return slices.Concat(left, right), leftOK && rightOK
+	case operators.Equals, operators.In:
+		for i, arg := range args {
+			if ref, _ := a.Ref(arg); ref == (Ref{Node: n}) && arg.Kind() != ast.CallKind {
+				return literals(args[1-i])
+			}
+		}
+	}
+	return nil, false
+}
+
+// WithOthersPresent extends a plan by every field that the expression mentions and that the plan allows.
+func (a *Analysis) WithOthersPresent(plan Plan) Plan {
+	var others Plan
+	for _, n := range a.Mentions {
+		if present := (Plan{{Node: n}}); present.agreesWith(plan.ForState(false)) && present.agreesWith(plan.ForState(true)) {
+			others = append(others, present...)
+		}
+	}
+	return append(others, plan...)
+}
+
+// Ensures reports whether some conditions plainly include a has() of the field.
+func (a *Analysis) Ensures(conditions []Condition, field Ref) bool {
+	return slices.ContainsFunc(conditions, func(c Condition) bool {
+		args := c.Expr.AsCall().Args()
+		switch name := c.Expr.AsCall().FunctionName(); {
+		case name == operators.LogicalNot:
+			return a.Ensures([]Condition{{args[0], !c.Want}}, field)
+		case name == operators.LogicalAnd && c.Want, name == operators.LogicalOr && !c.Want:
+			return a.Ensures([]Condition{{args[0], c.Want}, {args[1], c.Want}}, field)
+		default:
+			tested, _ := a.Ref(c.Expr)
+			return c.Want && c.Expr.AsSelect().IsTestOnly() && tested.Node == field.Node && tested.Old == field.Old
+		}
+	})
+}

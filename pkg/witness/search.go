@@ -1,0 +1,183 @@
+package witness
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// The limits of one search.
+const (
+	mostSearchTrials = 120
+	mostRepairs      = 10
+)
+
+// Expectation tells the violations that a witness is meant to show from those that must be mended.
+type Expectation func(*crd.Violation) bool
+
+// Find returns a whole object with the edits made. With no expectation it is valid. With one it breaks
+// at least one expected constraint and no other, and these are returned too.
+func (b *Builder) Find(plan Plan, expect Expectation) (object map[string]any, shown []crd.Violation, ok bool) {
+	root := b.version.Root()
+	s := b.newSearch(root, expect)
+	value, ok := s.mend(b.Apply(root, b.Minimal(root), plan), plan, 0)
+	if !ok {
+		return nil, nil, false
+	}
+	return cloneObject(value), s.shown, true
+}
+
+// FindWrite is Find for a create or for an update. For an update it also returns the valid state before,
+// which has the edits that are meant for that. It returns no violation if it finds nothing.
+func (b *Builder) FindWrite(plan Plan, update bool, expect Expectation) (object map[string]any, before []map[string]any, shown []crd.Violation) {
+	if !update {
+		object, shown, _ = b.Find(plan.ForState(false), expect)
+		return object, nil, shown
+	}
+	old, _, ok := b.Find(plan.ForState(true), nil)
+	if !ok {
+		return nil, nil, nil
+	}
+	object = b.Edit(old, plan.ForState(false))
+	if shown = b.JudgeWrite(object, old); slices.ContainsFunc(shown, func(v crd.Violation) bool { return !expect(&v) }) {
+		return nil, nil, nil
+	}
+	return object, []map[string]any{old}, shown
+}
+
+// Edit is Apply for a whole object.
+func (b *Builder) Edit(object map[string]any, plan Plan) map[string]any {
+	return cloneObject(b.Apply(b.version.Root(), object, plan))
+}
+
+// Mend returns a valid value of n with the edits made.
+func (b *Builder) Mend(n *crd.Node, plan Plan) (any, bool) {
+	return b.newSearch(n, nil).mend(b.Apply(n, b.Minimal(n), plan), plan, 0)
+}
+
+// JudgeWrite returns the constraints that a create, or an update of old, breaks. A status that the
+// status subresource guards counts as written through it, after the rest.
+func (b *Builder) JudgeWrite(object, old map[string]any) []crd.Violation {
+	root := b.version.Root()
+	if old != nil {
+		return b.Judge(root, object, old)
+	}
+	if _, hasStatus := object["status"]; !hasStatus || !b.version.HasStatus() {
+		return b.judgeCreate(object)
+	}
+	created := maps.Clone(object)
+	delete(created, "status")
+	if violations := b.judgeCreate(created); len(violations) > 0 {
+		return violations
+	}
+	return b.Judge(root, object, created)
+}
+
+func (b *Builder) judgeCreate(object map[string]any) []crd.Violation {
+	root := b.version.Root()
+	filled := cloneObject(root.Filled(object))
+	if b.version.HasStatus() {
+		delete(filled, "status")
+	}
+	b.work.trials++
+	violations := root.Violations(filled)
+	name := root.Property("metadata").Property("name")
+	if value, _ := Locate(filled, name).Get(filled); len(violations) == 0 && !allows(name, value) || len(b.version.ScaleErrors(filled)) > 0 {
+		violations = append(violations, crd.Violation{Node: name, Keyword: "format"})
+	}
+	if len(violations) > 0 {
+		return violations
+	}
+	return b.Run(&crd.Trial{}, root, filled, nil)
+}
+
+type search struct {
+	*Builder
+	top    *crd.Node
+	expect Expectation
+	trials int
+	shown  []crd.Violation
+}
+
+func (b *Builder) newSearch(top *crd.Node, expect Expectation) *search {
+	return &search{Builder: b, top: top, expect: expect}
+}
+
+// mend repairs one violation after another, depth first. No repair may undo the edits that are pinned.
+func (s *search) mend(value any, pinned Plan, repairs int) (any, bool) {
+	return s.mendJudged(value, s.judge(value), pinned, repairs)
+}
+
+func (s *search) mendJudged(value any, violations []crd.Violation, pinned Plan, repairs int) (any, bool) {
+	next := slices.IndexFunc(violations, func(v crd.Violation) bool { return s.expect == nil || !s.expect(&v) })
+	if next < 0 {
+		s.shown = violations
+		return value, !s.Exhausted() && (s.expect == nil || len(violations) > 0)
+	}
+	broken := violations[next]
+	for _, plan := range s.repairsOf(broken) {
+		if repairs >= mostRepairs || s.trials >= mostSearchTrials || s.Exhausted() {
+			break
+		}
+		if plan = plan.ForState(false); len(plan) == 0 || !plan.agreesWith(pinned) {
+			continue
+		}
+		plan = slices.Concat(plan, pinned)
+		repaired := s.Apply(s.top, value, plan)
+		remaining := s.judge(repaired)
+		if slices.ContainsFunc(remaining, func(v crd.Violation) bool { return sameConstraint(v, broken) }) {
+			continue
+		}
+		if mended, ok := s.mendJudged(repaired, remaining, plan, repairs+1); ok {
+			return mended, true
+		}
+	}
+	return nil, false
+}
+
+func sameConstraint(a, b crd.Violation) bool {
+	return a.Node == b.Node && a.Keyword == b.Keyword && a.Key == b.Key && a.Rule == b.Rule
+}
+
+func (s *search) judge(value any) []crd.Violation {
+	s.trials++
+	if s.top.Step == crd.Root {
+		return s.JudgeWrite(cloneObject(value), nil)
+	}
+	return s.Judge(s.top, value, nil)
+}
+
+// repairsOf returns the plans that may mend a violation, the likeliest first.
+func (b *Builder) repairsOf(v crd.Violation) []Plan {
+	n := v.Node
+	switch v.Keyword {
+	case crd.RuleKeyword:
+		if v.Rule.Test().Err != nil {
+			return nil
+		}
+		a := b.Analyze(v.Rule, v.Rule.Test())
+		return a.Plans(nil, Condition{a.Root(), true})
+	case "required":
+		return []Plan{{{Node: n, Op: AddKey, Key: v.Key}}}
+	case "allOf", "anyOf", "oneOf", "not":
+		return b.junctorRepairs(n, n.Limits)
+	case "minItems", "minProperties":
+		return []Plan{{{Node: n, Op: Resize, Size: leastSize(n)}}}
+	case "maxProperties":
+		var plans []Plan
+		for _, child := range n.Children {
+			plans = append(plans, removal(child)...)
+		}
+		return plans
+	default:
+		return append([]Plan{{{Node: n, Op: Set, Value: b.Minimal(n)}}}, removal(n)...)
+	}
+}
+
+func removal(n *crd.Node) []Plan {
+	if !n.Optional() {
+		return nil
+	}
+	return []Plan{{{Node: n, Op: Remove}}}
+}

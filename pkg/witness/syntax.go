@@ -1,0 +1,96 @@
+package witness
+
+import (
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+)
+
+// Macro is the CEL macro that a loop was expanded from.
+type Macro int8
+
+// The macros that decide by a predicate.
+const (
+	OtherMacro Macro = iota
+	All
+	Exists
+	ExistsOne
+	Filter
+)
+
+// MacroOf recognises a macro by the step of its loop, and returns its predicate.
+func MacroOf(loop ast.ComprehensionExpr) (Macro, ast.Expr) {
+	step := loop.LoopStep().AsCall()
+	switch args := step.Args(); step.FunctionName() {
+	case operators.LogicalAnd:
+		return All, args[1]
+	case operators.LogicalOr:
+		return Exists, args[1]
+	case operators.Conditional:
+		added := args[1].AsCall().Args()
+		if len(added) == 2 && added[1].Kind() == ast.LiteralKind {
+			return ExistsOne, args[0]
+		}
+		if len(added) == 2 && added[1].AsList().Size() == 1 && added[1].AsList().Elements()[0].AsIdent() == loop.IterVar() {
+			return Filter, args[0]
+		}
+	}
+	return OtherMacro, nil
+}
+
+// Operands returns a call's arguments, after its receiver if it has one.
+func Operands(call ast.CallExpr) []ast.Expr {
+	if call.IsMemberFunction() {
+		return append([]ast.Expr{call.Target()}, call.Args()...)
+	}
+	return call.Args()
+}
+
+// Parts returns the expressions directly inside one. The slice must not be changed.
+func Parts(e ast.Expr) []ast.Expr {
+	switch e.Kind() { //nolint:exhaustive // Rules cannot build structs, and the other kinds have no parts.
+	case ast.SelectKind:
+		return []ast.Expr{e.AsSelect().Operand()}
+	case ast.CallKind:
+		return Operands(e.AsCall())
+	case ast.ListKind:
+		return e.AsList().Elements()
+	case ast.MapKind:
+		var parts []ast.Expr
+		for _, entry := range e.AsMap().Entries() {
+			parts = append(parts, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
+		}
+		return parts
+	case ast.ComprehensionKind:
+		loop := e.AsComprehension()
+		return []ast.Expr{loop.IterRange(), loop.AccuInit(), loop.LoopStep(), loop.Result()}
+	default:
+		return nil
+	}
+}
+
+// literal returns a constant as a JSON value, or nil.
+func literal(e ast.Expr) any {
+	if e.Kind() != ast.LiteralKind {
+		return nil
+	}
+	switch value := e.AsLiteral().Value().(type) {
+	case string, int64, float64, bool:
+		return value
+	default:
+		return nil
+	}
+}
+
+// literals returns the constants of a list that has nothing else, or of a single constant.
+func literals(e ast.Expr) (values []any, ok bool) {
+	if e.Kind() != ast.ListKind {
+		return []any{literal(e)}, literal(e) != nil
+	}
+	for _, element := range e.AsList().Elements() {
+		if literal(element) == nil {
+			return nil, false
+		}
+		values = append(values, literal(element))
+	}
+	return values, true
+}
