@@ -1,0 +1,65 @@
+package defaulting
+
+import (
+	"maps"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// carrier returns the embedded resource whose apiVersion, kind or metadata n belongs to, or else n.
+func carrier(n *crd.Node) *crd.Node {
+	top := n.Nearest(func(m *crd.Node) bool {
+		return m.Step == crd.Property && m.Parent.XEmbeddedResource && (m.Name == "apiVersion" || m.Name == "kind" || m.Name == "metadata")
+	})
+	if top == nil || top.Parent.Step == crd.Root {
+		return n
+	}
+	return top.Parent
+}
+
+// inResource wraps a copy of a value of n into the least value of its carrier.
+func inResource(n *crd.Node, value any) any {
+	value = runtime.DeepCopyJSONValue(value)
+	holder := carrier(n)
+	if holder == n {
+		return value
+	}
+	for ; n != holder; n = n.Parent {
+		switch n.Step {
+		case crd.Item:
+			value = []any{value}
+		case crd.MapValue:
+			value = map[string]any{"a": value}
+		case crd.Property, crd.Root:
+			value = map[string]any{n.Name: value}
+		}
+	}
+	resource := map[string]any{"apiVersion": "v1", "kind": "ConfigMap"}
+	wrapped, _ := value.(map[string]any)
+	maps.Copy(resource, wrapped)
+	return resource
+}
+
+// droppedFrom returns the places in a default that storing it loses, as seen from its carrier. The loss
+// of an empty value does not count: coercion leaves those out and means nothing by it.
+func droppedFrom(n *crd.Node) []crd.Pointer {
+	before, after := inResource(n, n.Default.Object), inResource(n, n.Default.Object)
+	holder := carrier(n)
+	_, _ = holder.Prune(after) // Malformed metadata makes the default invalid, which is another check.
+	var dropped []crd.Pointer
+	for _, change := range crd.Changes(before, after) {
+		owner, rest := holder.Follow(change.At)
+		if change.Removed && change.Before != nil && (!isEmpty(change.Before) || len(rest) > 0 && !owner.InObjectMeta()) {
+			dropped = append(dropped, change.At)
+		}
+	}
+	return dropped
+}
+
+func isEmpty(value any) bool {
+	v := reflect.ValueOf(value)
+	return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
+}

@@ -1,0 +1,66 @@
+package defaulting
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// DiffersBetweenVersions finds fields whose default depends on the version that is written.
+var DiffersBetweenVersions = &check.Check{
+	Name:     "default-differs-between-versions",
+	Severity: check.Warning,
+	Summary:  "Two versions without a conversion webhook give a field different defaults.",
+	Explanation: "The same manifest is then stored with different values, depending on its apiVersion. " +
+		"It is a note if no witness shows it.",
+	Example: `versions:
+- name: v1
+  served: true
+  storage: true
+  schema:
+    openAPIV3Schema:
+      type: object
+      properties:
+        reclaim: {type: string, default: Keep}
+- name: v1beta1
+  served: true
+  storage: false
+  schema:
+    openAPIV3Schema:
+      type: object
+      properties:
+        reclaim: {type: string, default: Delete}`,
+	Remedy: "Give the field the same default in every version.",
+	Run:    findDifferingDefaults,
+}
+
+func findDifferingDefaults(p *check.Pass) {
+	storage := p.CRD.Storage()
+	if storage == nil || p.CRD.ConvertsByWebhook() {
+		return
+	}
+	// A default that only the storage version has is no difference: it is applied on every read.
+	for v, n := range p.Nodes() {
+		if !n.HasDefault() || n.Step != crd.Property || v.SharesSchema(storage) {
+			continue
+		}
+		twin := storage.Root().Counterpart(n)
+		if twin == nil || crd.Equal(twin.Filled(n.Filled(n.Default.Object)), twin.Filled(twin.Default.Object)) {
+			continue
+		}
+		if n.Type == "object" && twin.HasDefault() && crd.Equal(n.Default.Object, twin.Default.Object) {
+			continue // The difference is in a default below, which is reported by itself.
+		}
+		other := "none"
+		if twin.HasDefault() {
+			other = crd.Show(twin.Default.Object)
+		}
+		f := p.ReportField(v, n, "default", "the default is %s in %s and %s in %s", crd.Show(n.Default.Object), v.Name, other, storage.Name)
+		f.Cause = crd.ShowWhole([]any{n.Default.Object, twin.Default.Object})
+		f.Note = "with no conversion webhook, the same manifest is stored differently depending on its apiVersion"
+		f.Help = "give the field the same default in every version"
+		if !witness.For(p, v).ShowValue(f, relyOn(n), n, v) {
+			f.Severity = check.Note
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package defaulting
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// Invalid finds defaults that their own schema refuses.
+var Invalid = &check.Check{
+	Name:     "default-invalid",
+	Severity: check.Error,
+	Summary:  "A default breaks its own schema.",
+	Explanation: "Every object that relies on the default is refused. The API server checks a default only as it is written, " +
+		"and never under additionalProperties. This check also fills in the defaults below it, list keys included, " +
+		"and validates the metadata of embedded resources.",
+	Example: `queues:
+  type: object
+  additionalProperties:
+    type: object
+    properties:
+      workers: {type: integer, minimum: 1, default: 0}`,
+	Remedy: "Change the default, or the constraint that it breaks.",
+	Run:    findInvalid,
+}
+
+func findInvalid(p *check.Pass) {
+	for _, v := range p.Schemas() {
+		var faulty []*crd.Node
+		// Children come first, so that a default is not blamed for one that is filled into it.
+		for _, n := range slices.Backward(v.Root().Walk()) {
+			if !n.HasDefault() || n.Step == crd.Root {
+				continue
+			}
+			b := witness.For(p, v)
+			violations := slices.DeleteFunc(judgeDefault(b, n), func(broken crd.Violation) bool {
+				return slices.ContainsFunc(faulty, broken.Node.Within)
+			})
+			if len(violations) == 0 {
+				continue
+			}
+			faulty = append(faulty, n)
+			if n.InMap() || len(asWritten(n)) == 0 {
+				reportInvalid(p, v, n, &violations[0])
+			}
+		}
+	}
+}
+
+func reportInvalid(p *check.Pass, v *crd.Version, n *crd.Node, broken *crd.Violation) {
+	f := p.ReportField(v, n, "default", "")
+	f.Message, f.Help = describe(n, broken)
+	f.Note = "the API server does not check defaults under additionalProperties, and refuses each object that relies on this one"
+	if !n.InMap() {
+		f.Message += " once the defaults below it are filled in"
+		f.Note = "the API server checks a default only as it is written, and refuses each object that relies on this one"
+	}
+	holder := carrier(n)
+	witness.For(p, v).ShowRefusal(f, relyOn(n), witness.Within(holder))
+}
+
+// judgeDefault returns what the default breaks in an object.
+func judgeDefault(b *witness.Builder, n *crd.Node) []crd.Violation {
+	if violations := b.Judge(n, n.Default.Object, nil); len(violations) > 0 {
+		return violations
+	}
+	return metadataViolations(n)
+}
+
+// asWritten returns what the API server objects to in a default that it looks at.
+func asWritten(n *crd.Node) []crd.Violation {
+	if violations := n.Violations(n.Default.Object); len(violations) > 0 {
+		// Its check of defaults passes over list types.
+		return slices.DeleteFunc(violations, func(v crd.Violation) bool { return v.Keyword == crd.ListTypeKeyword })
+	}
+	return append(new(crd.Trial).Run(n, n.Default.Object, nil), metadataViolations(n)...)
+}
+
+func metadataViolations(n *crd.Node) []crd.Violation {
+	holder := carrier(n)
+	if holder == n {
+		return nil
+	}
+	return slices.DeleteFunc(holder.Violations(inResource(n, n.Default.Object)), func(v crd.Violation) bool {
+		return v.Keyword != crd.EmbeddedKeyword
+	})
+}
+
+// ExplainRefusal puts into plain words why the API server refuses a default. It fails if the reason is not a constraint.
+func ExplainRefusal(n *crd.Node) (message, help string, ok bool) {
+	if !n.HasDefault() {
+		return "", "", false
+	}
+	violations := asWritten(n)
+	if len(violations) == 0 {
+		return "", "", false
+	}
+	message, help = describe(n, &violations[0])
+	return message, help, true
+}
+
+func describe(n *crd.Node, broken *crd.Violation) (message, help string) {
+	subject := "the default " + crd.Show(n.Default.Object)
+	if broken.Keyword == crd.EmbeddedKeyword {
+		return fmt.Sprintf("%s makes an invalid embedded resource: %s", subject, crd.Shorten(broken.Err.Error())),
+			"use a default that is valid for a Kubernetes object"
+	}
+	if len(broken.At) > 0 {
+		subject = fmt.Sprintf("%s in %s", broken.At, subject)
+	}
+	limits := broken.Node.Limits
+	switch child := broken.Node.Property(broken.Key); {
+	case broken.Keyword == "required" && child != nil && child.HasDefault():
+		help = fmt.Sprintf("take %s out of required, since its own default fills it, or write it into this default", broken.Key)
+	case broken.Keyword == "required":
+		help = fmt.Sprintf("add %s to the default", broken.Key)
+	case broken.Keyword == "minimum" && !limits.ExclusiveMinimum:
+		help = fmt.Sprintf("use a default of %s or more", crd.Show(limits.Minimum))
+	case broken.Keyword == "maximum" && !limits.ExclusiveMaximum:
+		help = fmt.Sprintf("use a default of %s or less", crd.Show(limits.Maximum))
+	case broken.Keyword == "enum":
+		help = "use one of " + crd.Show(crd.EnumValues(limits.Enum))
+	case broken.Keyword == "type" && broken.Node.Type == "string":
+		help = "quote the default, so that YAML reads it as a string"
+	case broken.Keyword == crd.ListTypeKeyword:
+		help = "give each entry of the default a key of its own; a key that is left out takes its default"
+	default:
+		help = "change the default, or the constraint that it breaks"
+	}
+	return subject + " " + broken.Reason(), help
+}
+
+// relyOn plans an object in which the node's default is applied.
+func relyOn(n *crd.Node) witness.Plan {
+	if n.Step != crd.Property {
+		// Only an explicit null takes the default of a list's item or a map's value.
+		return witness.Plan{{Node: n, Op: witness.Set}}
+	}
+	return witness.Plan{{Node: n.Parent}, {Node: n.Parent, Op: witness.DropKey, Key: n.Name}}
+}

@@ -1,0 +1,78 @@
+package defaulting
+
+import (
+	"math"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// NameImpossible finds schemas that allow no valid object name.
+var NameImpossible = &check.Check{
+	Name:     "metadata-name-impossible",
+	Severity: check.Error,
+	Summary:  "The schema of metadata.name allows no valid name.",
+	Explanation: "A name must be a lowercase DNS subdomain of at most 253 characters. If the schema's enum, pattern, " +
+		"lengths or rules allow only other strings, no object can be created.",
+	Example: `openAPIV3Schema:
+  type: object
+  properties:
+    metadata:
+      type: object
+      properties:
+        name: {type: string, enum: [Global]}`,
+	Remedy: "Allow a name of lowercase letters, digits, hyphens and dots.",
+	Run: func(p *check.Pass) {
+		for _, v := range p.Schemas() {
+			name, b := v.Root().Property("metadata").Property("name"), witness.For(p, v)
+			if !noValidName(b, name) {
+				continue
+			}
+			f := p.ReportField(v, name, "", "no object can be created: the schema allows no valid metadata.name")
+			f.Note = "the API server also requires a name to be a lowercase DNS subdomain of at most 253 characters"
+			f.Help = "allow a name of lowercase letters, digits, hyphens and dots"
+			b.ShowRefusal(f, witness.Plan{{Node: name, Op: witness.Set, Value: "sample"}}, func(broken *crd.Violation) bool {
+				return broken.Node == name || broken.Rule != nil && slices.Contains(b.Analyze(broken.Rule, broken.Rule.Test()).Mentions, name)
+			})
+		}
+	},
+}
+
+// noValidName is true only with a proof: none of a closed set of names is valid, or the patterns have none in common with names.
+func noValidName(b *witness.Builder, name *crd.Node) bool {
+	invalid := func(names []any) bool {
+		return !slices.ContainsFunc(names, func(candidate any) bool {
+			s, _ := candidate.(string)
+			return name.Allows(s) && len(validation.IsDNS1123Subdomain(s)) == 0
+		})
+	}
+	for _, r := range slices.Concat(name.Rules, name.Parent.Parent.Rules) {
+		if r.Test().Err != nil || r.Test().UsesOldSelf {
+			continue
+		}
+		if names, closed := b.Analyze(r, r.Test()).Choices(name); closed && invalid(names) {
+			return true
+		}
+	}
+	var patterns []string
+	for _, limits := range name.Conjuncts() {
+		if len(limits.Enum) > 0 {
+			return invalid(crd.EnumValues(limits.Enum))
+		}
+		if limits.Pattern != "" {
+			patterns = append(patterns, limits.Pattern)
+		}
+	}
+	if !invalid([]any{"sample"}) {
+		return false
+	}
+	least, most := name.SizeRange()
+	names := witness.ObjectNames(int(min(least, math.MaxInt32)), int(min(most, math.MaxInt32)))
+	names.Patterns = append(names.Patterns, patterns...)
+	_, result := names.Shortest()
+	return result == witness.Empty
+}

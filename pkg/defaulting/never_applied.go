@@ -1,0 +1,43 @@
+package defaulting
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// NeverApplied finds defaults below an object that may be left out.
+var NeverApplied = &check.Check{
+	Name:     "default-not-applied",
+	Severity: check.Note,
+	Summary:  "A default does not apply when its parent is left out.",
+	Explanation: "The API server fills a default only into an object that exists. If the parent is optional and has " +
+		"no default of its own, the field stays missing. For status that is so on every new object.",
+	Example: `retry:
+  type: object
+  properties:
+    limit: {type: integer, default: 3}`,
+	Remedy: "If the field should always be there, give the parent `default: {}`.",
+	Run: func(p *check.Pass) {
+		for v, n := range p.Nodes() {
+			var defaulted []*crd.Node
+			var names []string
+			for _, child := range n.Children {
+				if child.HasDefault() {
+					defaulted, names = append(defaulted, child), append(names, child.Name)
+				}
+			}
+			if len(defaulted) == 0 || !n.Optional() || n.HasDefault() || n.Required() {
+				continue
+			}
+			f := p.ReportField(v, defaulted[0], "default", "without %s there is no default for %s", n.Field(), crd.List(names))
+			f.Help = "if the default should always apply, give " + n.Name + " `default: {}`"
+			if len(defaulted) > 1 {
+				f.Field = n.Field()
+			}
+			if b := witness.For(p, v); b.Wants(f) {
+				b.ShowLoss(f, witness.Plan{{Node: n.Parent}, {Node: n, Op: witness.Remove}}, defaulted[0])
+			}
+		}
+	},
+}

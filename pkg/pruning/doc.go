@@ -1,0 +1,18 @@
+// Package pruning checks a CRD for data that the API server drops without a word: content that a schema
+// seems to keep and does not, fields that one version lacks, and paths that lead to no field.
+//
+// Use [Check] in a unit test, or package engine for all checks and a policy.
+package pruning
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// Checks lists this package's checks.
+var Checks = []*check.Check{
+	TemplateMetadata, PreservationStopsShort, EmptyObject, VersionsDisagree, StatusWithoutSchema, ScalePath, PrinterColumn,
+}
+
+// Check runs this package's checks on a CRD.
+func Check(c *crd.CRD) []check.Finding { return check.Run(c, Checks...) }

@@ -1,0 +1,43 @@
+package pruning
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// EmptyObject finds objects that can hold nothing.
+var EmptyObject = &check.Check{
+	Name:     "pruning-empty-object",
+	Severity: check.Note,
+	Summary:  "An object declares no properties and keeps no unknown ones.",
+	Explanation: "Whatever is written into it is pruned, and it is stored as {}. That is right for a marker, and " +
+		"wrong for free-form content.",
+	Example: `values: {type: object}`,
+	Remedy:  "For free-form content, set x-kubernetes-preserve-unknown-fields: true.",
+	Run: func(p *check.Pass) {
+		for v, n := range p.Nodes() {
+			if !holdsNothing(n) || isTemplateMetadata(n) || preserverOf(n) != nil {
+				continue
+			}
+			f := p.ReportField(v, n, "", "%s is always stored as {}: it declares no properties", n.Label())
+			f.Help = "if it is meant for free-form content, set x-kubernetes-preserve-unknown-fields: true"
+			if b := witness.For(p, v); b.Wants(f) {
+				showDropped(b, f, n, unknownKey, "a")
+			}
+		}
+	},
+}
+
+const unknownKey = "undeclared"
+
+func holdsNothing(n *crd.Node) bool {
+	return len(n.Children) == 0 && n.Closed() && !n.IsResource()
+}
+
+// showDropped proves that a key written into n is not stored. A finding that it cannot prove becomes a note.
+func showDropped(b *witness.Builder, f *check.Finding, n *crd.Node, key string, value any, below ...string) {
+	if !b.ShowLoss(f, witness.Plan{{Node: n, Op: witness.AddKey, Key: key, Value: value}}, n, append([]string{key}, below...)...) {
+		f.Severity = check.Note
+	}
+}

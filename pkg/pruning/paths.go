@@ -1,0 +1,65 @@
+package pruning
+
+import (
+	"reflect"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// place is how far a path has got in a schema.
+type place struct {
+	// node is nil where the path has entered content without a schema.
+	node *crd.Node
+	// missing is the first field that no stored object can have, with the names after it.
+	missing string
+}
+
+func (p place) key(name string) place {
+	switch n := p.node; {
+	case p.missing != "":
+		return place{missing: crd.JoinField(p.missing, name)}
+	case n == nil:
+		return p
+	case n.IsObjectMeta() && isObjectMetaField(name):
+		return place{}
+	case n.Key(name) != nil:
+		return place{node: n.Key(name)}
+	case !n.IsObjectMeta() && (n.Type == "" && !n.XIntOrString || n.Type == "object" && !n.Closed()):
+		return place{}
+	default:
+		return place{missing: crd.JoinField(n.Field(), name)}
+	}
+}
+
+func (p place) element() place {
+	switch n := p.node; {
+	case p.missing != "":
+		return p.key("*")
+	case n == nil, n.Type == "" && !n.XIntOrString, n.Type == "object" && n.MapValue == nil:
+		return place{}
+	case n.Element() != nil:
+		return place{node: n.Element()}
+	default:
+		return place{missing: crd.JoinField(n.Field(), "*")}
+	}
+}
+
+func isObjectMetaField(name string) bool {
+	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
+		if tag, _, _ := strings.Cut(field.Tag.Get("json"), ","); tag == name {
+			return true
+		}
+	}
+	return false
+}
+
+// canBe reports whether a value of the node can have the type.
+func canBe(n *crd.Node, typeName string) bool {
+	if n.XIntOrString {
+		return typeName == "integer" || typeName == "string"
+	}
+	return n.Type == "" || n.Type == typeName || n.Type == "number" && typeName == "integer"
+}

@@ -1,0 +1,75 @@
+package pruning
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// ScalePath finds paths of the scale subresource that lead to no usable field.
+var ScalePath = &check.Check{
+	Name:     "pruning-scale-path",
+	Severity: check.Error,
+	Summary:  "A path of the scale subresource leads to a field that is not declared, or has the wrong type.",
+	Explanation: "With a bad specReplicasPath, kubectl scale and autoscalers report success and change nothing. " +
+		"A bad statusReplicasPath or labelSelectorPath is a warning: scaling works, and autoscalers are misled.",
+	Example: `subresources:
+  scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}
+openAPIV3Schema:
+  type: object
+  properties:
+    spec: {type: object, properties: {size: {type: integer}}}
+    status: {type: object, properties: {replicas: {type: integer}}}`,
+	Remedy: "Point the path at a declared field: an integer for replicas, a string for the selector.",
+	Run: func(p *check.Pass) {
+		for _, v := range p.Served() {
+			scale := v.Scale()
+			if scale == nil {
+				continue
+			}
+			checkScalePath(p, v, scaleField{"specReplicasPath", scale.SpecReplicasPath, "integer", int64(1), check.Error, "scaling reports success and changes nothing"})
+			checkScalePath(p, v, scaleField{"statusReplicasPath", scale.StatusReplicasPath, "integer", int64(1), check.Warning, "the scale subresource always reports 0 replicas"})
+			if scale.LabelSelectorPath != nil {
+				checkScalePath(p, v, scaleField{"labelSelectorPath", *scale.LabelSelectorPath, "string", "app=sample", check.Warning, "an autoscaler cannot find the pods"})
+			}
+		}
+	},
+}
+
+type scaleField struct {
+	key, path, typeName string
+	sample              any
+	severity            check.Severity
+	effect              string
+}
+
+func checkScalePath(p *check.Pass, v *crd.Version, s scaleField) {
+	if s.path == "" {
+		return // The API server refuses this, or does not use it.
+	}
+	at, steps := place{node: v.Root()}, crd.ScalePath(s.path)
+	for _, name := range steps {
+		at = at.key(name)
+	}
+	if at.missing == "" && (at.node == nil || canBe(at.node, s.typeName)) {
+		return
+	}
+	f := p.Report(v.At().Key("subresources", "scale", s.key), "%s is %s, which the schema does not declare", s.key, s.path)
+	f.Version, f.Field, f.Severity, f.Note = v.Name, steps.String(), s.severity, s.effect
+	f.Help = "point it at a declared field of type " + s.typeName
+	b := witness.For(p, v)
+	if at.missing == "" {
+		f.Message = s.key + " is " + s.path + ", which has the type " + at.node.TypeName()
+		f.Note = "the API server refuses every object that sets the field"
+		b.ShowRefusal(f, witness.Plan{{Node: at.node, Op: witness.Set, Value: s.sample}}, witness.Within(at.node))
+		return
+	}
+	holder, rest := v.Root().Follow(steps)
+	value := s.sample
+	for i := len(rest) - 1; i > 0; i-- {
+		value = map[string]any{rest[i]: value}
+	}
+	if len(rest) > 0 && holder.Type == "object" {
+		b.ShowLoss(f, witness.Plan{{Node: holder, Op: witness.AddKey, Key: rest[0], Value: value}}, holder, rest...)
+	}
+}

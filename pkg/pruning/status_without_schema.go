@@ -1,0 +1,33 @@
+package pruning
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// StatusWithoutSchema finds a status subresource that can store nothing.
+var StatusWithoutSchema = &check.Check{
+	Name:        "pruning-status",
+	Severity:    check.Warning,
+	Summary:     "The status subresource is on, and the schema declares no status.",
+	Explanation: "A write to the status succeeds and stores nothing, so a controller never sees what it reported.",
+	Example: `subresources: {status: {}}
+openAPIV3Schema:
+  type: object
+  properties:
+    spec: {type: object, properties: {size: {type: integer}}}`,
+	Remedy: "Declare status and its fields, or turn the subresource off.",
+	Run: func(p *check.Pass) {
+		for _, v := range p.Served() {
+			root := v.Root()
+			if !v.HasStatus() || root.Property("status") != nil || !root.Closed() {
+				continue
+			}
+			f := p.Report(v.At().Key("subresources", "status"), "the status subresource stores nothing: the schema declares no status")
+			f.Version, f.Field = v.Name, "status"
+			f.Note = "the API server answers a write to the status with success"
+			f.Help = "declare status and its fields, or turn the subresource off"
+			showDropped(witness.For(p, v), f, root, "status", map[string]any{"phase": "Ready"})
+		}
+	},
+}

@@ -1,0 +1,34 @@
+package pruning
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// TemplateMetadata finds nested metadata that loses its labels.
+var TemplateMetadata = &check.Check{
+	Name:     "pruning-template-metadata",
+	Severity: check.Warning,
+	Summary:  "The metadata of a nested template declares no properties, so its labels and annotations are dropped.",
+	Explanation: "Only the metadata of the root and of embedded resources is kept without being declared. " +
+		"controller-gen leaves any other empty unless it is told otherwise.",
+	Example: `template:
+  type: object
+  properties:
+    metadata: {type: object}`,
+	Remedy: "Declare labels and annotations. With controller-gen, use crd:generateEmbeddedObjectMeta=true.",
+	Run: func(p *check.Pass) {
+		for v, n := range p.Nodes() {
+			if !isTemplateMetadata(n) {
+				continue
+			}
+			f := p.ReportField(v, n, "", "labels and annotations in %s are dropped: it declares no properties", n.Field())
+			f.Note = "the API server stores it as {}, and refuses the object under strict validation"
+			f.Help = "declare labels and annotations; with controller-gen, use crd:generateEmbeddedObjectMeta=true"
+			showDropped(witness.For(p, v), f, n, "labels", map[string]any{"app": "sample"})
+		}
+	},
+}
+
+func isTemplateMetadata(n *crd.Node) bool { return n.Name == "metadata" && holdsNothing(n) }

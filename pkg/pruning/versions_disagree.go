@@ -1,0 +1,125 @@
+package pruning
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// VersionsDisagree finds served versions that cannot hold each other's data.
+var VersionsDisagree = &check.Check{
+	Name:     "pruning-versions-disagree",
+	Severity: check.Warning,
+	Summary:  "Served versions have different fields, and there is no conversion webhook.",
+	Explanation: "Without a webhook, conversion only changes apiVersion and prunes. A field that the storage version " +
+		"lacks is lost at once. One that another version lacks is erased when a client of that version writes the " +
+		"object back. One whose type differs reaches clients with the wrong type.",
+	Example: `versions:
+- name: v1
+  served: true
+  storage: true
+  schema:
+    openAPIV3Schema: {type: object, properties: {size: {type: integer}}}
+- name: v1beta1
+  served: true
+  storage: false
+  schema:
+    openAPIV3Schema: {type: object, properties: {size: {type: integer}, zone: {type: string}}}`,
+	Remedy: "Declare the same fields in every served version, add a conversion webhook, or stop serving the old version.",
+	Run:    findDisagreement,
+}
+
+// gap is a field of one version that another cannot hold.
+type gap struct {
+	has, lacks *crd.Version
+	node       *crd.Node
+	// unknownOnly is set if the other version has the field, and drops the unknown content that this one keeps.
+	unknownOnly bool
+}
+
+func findDisagreement(p *check.Pass) {
+	storage := p.CRD.Storage()
+	if storage == nil || !storage.Structural() || p.CRD.ConvertsByWebhook() {
+		return
+	}
+	var gaps []gap
+	var parts []string
+	for _, v := range p.Served() {
+		if v.SharesSchema(storage) {
+			continue
+		}
+		for _, pair := range [][2]*crd.Version{{v, storage}, {storage, v}} {
+			found := gapsBelow(gap{has: pair[0], lacks: pair[1], node: pair[0].Root()}, pair[1].Root())
+			if len(found) == 0 {
+				continue
+			}
+			var fields []string
+			for _, g := range found {
+				fields = append(fields, g.node.Label())
+			}
+			gaps = append(gaps, found...)
+			parts = append(parts, fmt.Sprintf("%s cannot hold %s of %s", pair[1].Name, crd.List(fields), pair[0].Name))
+		}
+	}
+	if len(gaps) > 0 {
+		reportGaps(p, gaps, strings.Join(parts, "; "))
+	}
+}
+
+func reportGaps(p *check.Pass, gaps []gap, message string) {
+	f := p.ReportField(gaps[0].has, gaps[0].node, "", "%s", message)
+	f.Note = "with no conversion webhook, a field is lost if the storage version lacks it, or if a client writes the object back through a version that does"
+	f.Help = "declare the same fields in every served version, add a conversion webhook, or stop serving the old version"
+	// One cause covers all the fields, so a few tries at a witness are enough.
+	const tries = 8
+	for _, g := range gaps[:min(tries, len(gaps))] {
+		if g.has.Served && g.lacks.Served && showGap(p, f, g) || g.lacks.Storage && !g.lacks.Served && showGap(p, f, gap{g.has, g.has, g.node, g.unknownOnly}) {
+			f.Version, f.Field, f.At = g.has.Name, g.node.Field(), g.has.NodeAt(g.node)
+			return
+		}
+	}
+	f.Severity = check.Note
+}
+
+func showGap(p *check.Pass, f *check.Finding, g gap) bool {
+	b := witness.For(p, g.has)
+	if g.unknownOnly {
+		return b.ShowLossThrough(f, witness.Plan{{Node: g.node, Op: witness.AddKey, Key: unknownKey}}, g.lacks, g.node, unknownKey)
+	}
+	plan := witness.Plan{{Node: g.node}}
+	if g.lacks.Root().Counterpart(g.node) != nil && g.has != g.lacks {
+		return b.ShowValue(f, plan, g.node, g.lacks)
+	}
+	return b.ShowLossThrough(f, plan, g.lacks, g.node)
+}
+
+// gapsBelow compares the node of a gap in the making with its twin in the other version.
+func gapsBelow(g gap, twin *crd.Node) []gap {
+	n := g.node
+	if n.IsObjectMeta() && twin.IsObjectMeta() {
+		return nil
+	}
+	if n.Type != "" && !canBe(twin, n.Type) {
+		return []gap{g}
+	}
+	var gaps []gap
+	if n.Type != "array" && n.KeepsUnknown() && n.MapValue == nil && twin.Closed() {
+		gaps = append(gaps, gap{g.has, g.lacks, n, true})
+	}
+	for _, below := range slices.DeleteFunc(append(slices.Clone(n.Children), n.Item, n.MapValue), func(m *crd.Node) bool { return m == nil }) {
+		other := twin.Element()
+		if below.Step == crd.Property {
+			other = twin.Key(below.Name)
+		}
+		if next := (gap{has: g.has, lacks: g.lacks, node: below}); other != nil {
+			gaps = append(gaps, gapsBelow(next, other)...)
+		} else if twin.Closed() {
+			gaps = append(gaps, next)
+		}
+	}
+	return gaps
+}

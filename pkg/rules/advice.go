@@ -1,0 +1,208 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// WarnPercent is the share of a budget from which a cost is near it.
+const WarnPercent = 80
+
+// comfortable is the highest cost that is not near a budget.
+func comfortable(budget uint64) uint64 {
+	return max(budget/100*WarnPercent+budget%100*WarnPercent/100, 1) - 1
+}
+
+// Advice is a set of bounds for one schema, checked by estimating again.
+type Advice struct {
+	Bounds []Bound `json:"bounds"`
+	// Total is the schema's cost with the bounds.
+	Total uint64 `json:"total"`
+	// Fits is false if some rule, or the schema, stays over its budget whatever the bounds.
+	Fits bool `json:"fits"`
+
+	bounds crd.Bounds
+}
+
+// Bound is one keyword to set.
+type Bound struct {
+	Field   string `json:"field"`
+	Keyword string `json:"keyword"`
+	Value   int64  `json:"value"`
+	// Current is the bound that the field has, if any.
+	Current *int64 `json:"current,omitempty"`
+	// Marker sets the bound with controller-gen. For a map's values it goes on their named type.
+	Marker string `json:"marker"`
+	// At is the field's schema in the manifest.
+	At crd.Pointer `json:"-"`
+
+	node *crd.Node
+}
+
+func (b Bound) String() string { return fmt.Sprintf("%s: %d on %s", b.Keyword, b.Value, b.Field) }
+
+// level is one size for lists and maps, and one for strings.
+type level struct{ items, length int64 }
+
+// levels runs from roomy to tight, through the sizes that APIs commonly choose.
+var levels = []level{
+	{1024, 32768}, {1024, 4096}, {512, 2048}, {256, 1024}, {128, 1024}, {128, 512}, {100, 253}, {64, 253}, {32, 253},
+	{16, 253}, {16, 128}, {8, 128}, {8, 63}, {4, 63}, {4, 32}, {2, 16}, {1, 8}, {1, 1},
+}
+
+// roomyLevels is how many of the levels are tried on unbounded fields alone, before a bound that the author chose is lowered.
+const roomyLevels = 13
+
+// advise finds bounds for each rule and then for the sum. A bound can raise another rule's count of runs,
+// which was capped by the size of a request, so it goes round until nothing changes.
+func advise(v *crd.Version, terms []*term, budgets check.Budgets) *Advice {
+	f := fitter{bounds: crd.Bounds{}, floors: map[*crd.Node]int64{}}
+	const mostRounds = 6
+	for range mostRounds {
+		before := maps.Clone(f.bounds)
+		for _, t := range terms {
+			f.fit([]*term{t}, budgets.Rule)
+		}
+		if f.fit(terms, budgets.Schema); maps.Equal(before, f.bounds) {
+			break
+		}
+	}
+	advice := &Advice{Total: sum(terms, f.bounds), bounds: f.bounds}
+	advice.Fits = advice.Total <= budgets.Schema && !slices.ContainsFunc(terms, func(t *term) bool { return t.totalWith(f.bounds) > budgets.Rule })
+	for n, value := range f.bounds {
+		keyword, current := n.Bound()
+		advice.Bounds = append(advice.Bounds, Bound{n.Field(), keyword, value, current, marker(n, keyword, value), v.NodeAt(n), n})
+	}
+	slices.SortFunc(advice.Bounds, func(a, b Bound) int { return cmp.Compare(a.Field, b.Field) })
+	return advice
+}
+
+func marker(n *crd.Node, keyword string, value int64) string {
+	scope := ""
+	if n.Step == crd.Item && n.Type != "object" {
+		scope = "items:"
+	}
+	return fmt.Sprintf("+kubebuilder:validation:%s%s=%d", scope, strings.ToUpper(keyword[:1])+keyword[1:], value)
+}
+
+type fitter struct {
+	bounds crd.Bounds
+	floors map[*crd.Node]int64
+}
+
+// fit adds the roomiest bounds with which the terms are comfortable together, or else within the budget.
+func (f *fitter) fit(terms []*term, budget uint64) {
+	for _, target := range []uint64{comfortable(budget), budget} {
+		if sum(terms, f.bounds) <= target {
+			return
+		}
+		// A rule too cheap to matter, even among all the others, is no reason to bound a field.
+		var drivers []*crd.Node
+		for _, t := range terms {
+			if t.totalWith(f.bounds) > target/uint64(2*len(terms)) { //nolint:gosec // A length.
+				drivers = append(drivers, t.drivers...)
+			}
+		}
+		for i, l := range slices.Concat(levels[:roomyLevels], levels) {
+			if trial := f.tightened(drivers, l, i >= roomyLevels); sum(terms, trial) <= target {
+				f.adopt(trial, drivers, terms, target)
+				return
+			}
+		}
+	}
+}
+
+func (f *fitter) tightened(drivers []*crd.Node, l level, alsoDeclared bool) crd.Bounds {
+	trial := maps.Clone(f.bounds)
+	for _, n := range drivers {
+		keyword, declared := n.Bound()
+		value := l.items
+		if keyword == "maxLength" {
+			value = l.length
+		}
+		// A bound inside allOf is the author's choice too, although the estimate does not see it.
+		_, chosen := n.SizeRange()
+		if chosen < crd.Unlimited && !alsoDeclared {
+			value = chosen
+		}
+		value = min(max(value, f.floor(n)), chosen)
+		if current, found := trial[n]; found {
+			trial[n] = min(current, value)
+		} else if declared == nil && isUnbounded(n) || declared != nil && value < *declared {
+			trial[n] = value
+		}
+	}
+	return trial
+}
+
+// adopt takes over the bounds of a trial, except those that the terms turn out not to need.
+func (f *fitter) adopt(trial crd.Bounds, drivers []*crd.Node, terms []*term, target uint64) {
+	total := sum(terms, trial)
+	for _, n := range drivers {
+		tight, isSet := trial[n]
+		previous, wasSet := f.bounds[n]
+		if !isSet || wasSet && previous == tight {
+			continue
+		}
+		affected := slices.DeleteFunc(slices.Clone(terms), func(t *term) bool { return !slices.Contains(t.drivers, n) })
+		others := total - sum(affected, trial)
+		if delete(trial, n); wasSet {
+			trial[n] = previous
+		}
+		if relaxed := crd.AddCost(others, sum(affected, trial)); relaxed <= target {
+			total = relaxed
+		} else {
+			trial[n] = tight
+		}
+	}
+	f.bounds = trial
+}
+
+// floor is the lowest bound that leaves the field's lower bound, its enum and every default valid.
+func (f *fitter) floor(n *crd.Node) int64 {
+	if floor, found := f.floors[n]; found {
+		return floor
+	}
+	floor, _ := n.SizeRange()
+	for _, value := range crd.EnumValues(n.Limits.Enum) {
+		floor = max(floor, largest(value, nil))
+	}
+	for above := n; above != nil; above = above.Parent {
+		if above.HasDefault() {
+			floor = max(floor, largest(above.Default.Object, n.PathFrom(above)))
+		}
+	}
+	f.floors[n] = floor
+	return floor
+}
+
+// largest returns the greatest length of what lies at the end of a path in a value.
+func largest(value any, path []*crd.Node) (size int64) {
+	var below []any
+	switch v := value.(type) {
+	case string:
+		size = int64(utf8.RuneCountInString(v))
+	case []any:
+		size, below = int64(len(v)), v
+	case map[string]any:
+		size, below = int64(len(v)), slices.Collect(maps.Values(v))
+		if len(path) > 0 && path[0].Step == crd.Property {
+			below = []any{v[path[0].Name]}
+		}
+	}
+	if len(path) == 0 {
+		return size
+	}
+	size = 0
+	for _, element := range below {
+		size = max(size, largest(element, path[1:]))
+	}
+	return size
+}

@@ -1,0 +1,109 @@
+package rules
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// reportCosts reports each rule, and each schema, whose cost stands in a relation to its budget.
+func reportCosts(p *check.Pass, matches func(cost, budget uint64) bool) {
+	for _, v := range costedVersions(p.CRD) {
+		terms := termsFor(p, v)
+		reported := false
+		for _, t := range terms {
+			if !matches(t.total, p.Budgets.Rule) || isGrandfathered(p, v) {
+				continue
+			}
+			f := p.ReportRule(v, t.rule, t.key, "the %s `%s` %s", t.key, crd.Shorten(t.source()), share(t.total, p.Budgets.Rule))
+			f.Cause, reported = t.source(), true
+			explainCost(p, f, v, []*term{t}, p.Budgets.Rule)
+		}
+		total := sum(terms, nil)
+		// Where single rules account for the total, mending them mends it.
+		if !matches(total, p.Budgets.Schema) || reported && sumWithin(terms, p.Budgets.Rule) <= p.Budgets.Schema && terms[0].total > p.Budgets.Rule {
+			continue
+		}
+		f := p.ReportRule(v, terms[0].rule, terms[0].key, "the schema, with all its rules, %s", share(total, p.Budgets.Schema))
+		f.Cause = "schema"
+		explainCost(p, f, v, terms, p.Budgets.Schema)
+	}
+}
+
+// isGrandfathered is true where the API server lets a costly rule stay: in a schema that an update leaves as it is.
+func isGrandfathered(p *check.Pass, v *crd.Version) bool {
+	if p.Stored == nil {
+		return false
+	}
+	return !slices.ContainsFunc(p.CRD.Versions, func(each *crd.Version) bool {
+		old := p.Stored.Version(each.Name)
+		return each.SharesSchema(v) && (old == nil || !reflect.DeepEqual(old.Schema, each.Schema))
+	})
+}
+
+func sumWithin(terms []*term, budget uint64) (total uint64) {
+	for _, t := range terms {
+		if t.total <= budget {
+			total = crd.AddCost(total, t.total)
+		}
+	}
+	return total
+}
+
+func share(cost, budget uint64) string {
+	if cost == math.MaxUint64 {
+		return "has no limit to its estimated cost, and a budget of " + Thousands(budget)
+	}
+	ratio := float64(cost) / float64(budget)
+	portion := fmt.Sprintf("%.0f%% of", 100*ratio)
+	if ratio >= 2 {
+		portion = Thousands(uint64(math.Round(ratio))) + " times"
+	}
+	return fmt.Sprintf("has an estimated cost of %s, %s the budget of %s", Thousands(cost), portion, Thousands(budget))
+}
+
+// Thousands writes a cost with commas.
+func Thousands(n uint64) string {
+	if n < 1000 {
+		return strconv.FormatUint(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
+}
+
+// explainCost names the fields behind the cost of some terms, and the bounds that make them fit.
+func explainCost(p *check.Pass, f *check.Finding, v *crd.Version, terms []*term, budget uint64) {
+	var drivers []*crd.Node
+	for _, t := range terms {
+		drivers = append(drivers, t.drivers...)
+	}
+	var notes []string
+	if fields := unbounded(drivers); len(fields) > 0 {
+		notes = append(notes, "there is no bound on "+crd.List(fields))
+	}
+	if slices.ContainsFunc(drivers, func(n *crd.Node) bool { _, most := n.SizeRange(); return isUnbounded(n) && most < crd.Unlimited }) {
+		notes = append(notes, "the estimate ignores bounds inside allOf")
+	}
+	if len(terms) == 1 && terms[0].runs > 1 {
+		notes = append(notes, fmt.Sprintf("one run costs %s, and it can run %s times", Thousands(terms[0].once), Thousands(terms[0].runs)))
+	}
+	f.Note = strings.Join(notes, "; ")
+
+	advice := check.Memo(p, v.Root(), func() *Advice { return advise(v, termsFor(p, v), p.Budgets) })
+	var bounds []string
+	for _, bound := range advice.Bounds {
+		if slices.Contains(drivers, bound.node) {
+			bounds = append(bounds, fmt.Sprintf("%s (%s)", bound, bound.Marker))
+		}
+	}
+	if fitted := sum(terms, advice.bounds); fitted > budget || len(bounds) == 0 {
+		f.Help = "no bounds bring the cost down far enough; simplify or split the rule"
+	} else {
+		f.Help = fmt.Sprintf("set %s; the cost is then %s", strings.Join(bounds, ", "), Thousands(fitted))
+	}
+}

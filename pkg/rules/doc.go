@@ -1,0 +1,19 @@
+// Package rules checks a CRD's CEL rules: their estimated cost, with bounds that make it fit, and the ways
+// in which a rule that compiles still fails on an object that the schema allows.
+package rules
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// Refusals lists the checks for what the API server refuses by itself.
+var Refusals = []*check.Check{OverBudget, LibraryTooNew}
+
+// Checks lists the checks for faults that the API server accepts.
+var Checks = []*check.Check{NearBudget, FailsToRun, MessageFails, ImmutabilityBypass, RuntimeCost}
+
+// Check runs all of this package's checks on a CRD.
+func Check(c *crd.CRD) []check.Finding {
+	return check.Merge(append(check.Run(c, Refusals...), check.Run(c, Checks...)...))
+}

@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// hazard is a part of an expression that may fail to run. It is only a suspicion until an object shows it.
+type hazard struct {
+	kind *hazardKind
+	// node is the field that the part trips on, and plan brings it into the state that does so.
+	node *crd.Node
+	plan witness.Plan
+	// reached holds what must be true or false for the part to decide the result.
+	reached []witness.Condition
+}
+
+type hazardKind struct {
+	// failure is a part of CEL's error, and when says in words what causes it.
+	failure, when, help string
+	// onCreate is set if it arises only where there is no old value.
+	onCreate bool
+}
+
+var (
+	missingField = &hazardKind{failure: "no such key", when: "is not set", help: "test it with has() first, read it with .? and orValue(), or make it required"}
+	missingKey   = &hazardKind{failure: "no such key", when: "lacks the key", help: "test for the key with `in` first"}
+	shortList    = &hazardKind{failure: "index out of", when: "is too short", help: "test its size() first, or set minItems"}
+	emptyOption  = &hazardKind{failure: "optional.none()", when: "is not set", help: "test hasValue() first, or use orValue()"}
+	noOldValue   = &hazardKind{failure: "optional.none()", when: "has no old value, as on every create", help: "test oldSelf.hasValue() first", onCreate: true}
+	zeroDivisor  = &hazardKind{failure: "by zero", when: "is 0", help: "test for 0 first, or set a minimum"}
+	isInteger    = &hazardKind{failure: "no such overload", when: "is an integer", help: "test its type first, as in type(self) == int || ..."}
+	isString     = &hazardKind{failure: "no such overload", when: "is a string", help: "test its type first, as in type(self) == string || ..."}
+)
+
+type hazardFinder struct {
+	*witness.Analysis
+	found []hazard
+}
+
+func hazardsOf(a *witness.Analysis) []hazard {
+	f := hazardFinder{Analysis: a}
+	f.visit(a.Root(), nil)
+	return f.found
+}
+
+func and(reached []witness.Condition, e ast.Expr, want bool) []witness.Condition {
+	return append(slices.Clip(reached), witness.Condition{Expr: e, Want: want})
+}
+
+func (f *hazardFinder) visit(e ast.Expr, reached []witness.Condition) {
+	switch args := witness.Parts(e); {
+	case e.Kind() == ast.ComprehensionKind:
+		f.visitLoop(e.AsComprehension(), reached)
+	case e.AsCall().FunctionName() == operators.LogicalAnd, e.AsCall().FunctionName() == operators.LogicalOr:
+		// Either side hides an error of the other if it decides the result.
+		undecided := e.AsCall().FunctionName() == operators.LogicalAnd
+		f.visit(args[0], and(reached, args[1], undecided))
+		f.visit(args[1], and(reached, args[0], undecided))
+	case e.AsCall().FunctionName() == operators.Conditional:
+		f.visit(args[0], reached)
+		f.visit(args[1], and(reached, args[0], true))
+		f.visit(args[2], and(reached, args[0], false))
+	default:
+		for _, part := range args {
+			f.visit(part, reached)
+		}
+		f.inspect(e, args, reached)
+	}
+}
+
+func (f *hazardFinder) visitLoop(loop ast.ComprehensionExpr, reached []witness.Condition) {
+	f.visit(loop.IterRange(), reached)
+	f.visit(loop.AccuInit(), reached)
+	inside := and(reached, loop.IterRange(), true)
+	for over := loop.IterRange(); over.Kind() == ast.ComprehensionKind; over = over.AsComprehension().IterRange() {
+		if macro, predicate := witness.MacroOf(over.AsComprehension()); macro == witness.Filter {
+			inside = and(inside, predicate, true)
+		}
+	}
+	f.visit(loop.LoopStep(), inside)
+	f.visit(loop.Result(), reached)
+}
+
+func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []witness.Condition) {
+	add := func(kind *hazardKind, ref witness.Ref, edits ...witness.Edit) {
+		for i := range edits {
+			edits[i].Old = ref.Old
+		}
+		f.found = append(f.found, hazard{kind, ref.Node, edits, reached})
+	}
+	ref, isRef := f.Ref(e)
+	name := e.AsCall().FunctionName()
+	switch reads := e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() || name == operators.Index; {
+	case reads && isRef && !ref.Wrapped:
+		f.inspectRead(ref, args, reached, add)
+	case name == "value" && isRef && ref.Node == f.Rule.Node:
+		add(noOldValue, witness.Ref{Node: ref.Node})
+	case name == "value" && isRef && ref.Node.Optional():
+		add(emptyOption, ref, witness.Edit{Node: ref.Node.Parent}, witness.Edit{Node: ref.Node, Op: witness.Remove})
+	case e.Kind() == ast.CallKind && !slices.Contains(takesAnyType, name):
+		for i, arg := range args {
+			operand, _ := f.Ref(arg)
+			switch n := operand.Node; {
+			case n == nil || operand.IsKey:
+			case n.XIntOrString:
+				add(isInteger, operand, witness.Edit{Node: n, Op: witness.Set, Value: witness.Number(n)})
+				add(isString, operand, witness.Edit{Node: n, Op: witness.Set, Value: witness.Text(n)})
+			case i == 1 && n.Type == "integer" && (name == operators.Divide || name == operators.Modulo):
+				add(zeroDivisor, operand, witness.Edit{Node: n, Op: witness.Set, Value: int64(0)})
+			}
+		}
+	}
+}
+
+var takesAnyType = []string{operators.Equals, operators.NotEquals, "type", "dyn", "string", "orValue", "hasValue", "value"}
+
+func (f *hazardFinder) inspectRead(ref witness.Ref, args []ast.Expr, reached []witness.Condition, add func(*hazardKind, witness.Ref, ...witness.Edit)) {
+	n := ref.Node
+	holder := witness.Ref{Node: n.Parent, Old: ref.Old}
+	switch {
+	case ref.Key != "":
+		add(missingKey, holder, witness.Edit{Node: n.Parent, Op: witness.DropKey, Key: ref.Key})
+	case n.Step == crd.MapValue:
+		if key, _ := f.Ref(args[1]); key.Node != n.Parent {
+			add(missingKey, holder, witness.Edit{Node: n.Parent, Op: witness.Resize})
+		}
+	case n.Step == crd.Item:
+		least, _ := n.Parent.SizeRange()
+		add(shortList, holder, witness.Edit{Node: n.Parent, Op: witness.Resize, Size: int(min(least, 1<<16))})
+	case n.Optional() && !f.Ensures(reached, ref):
+		add(missingField, ref, witness.Edit{Node: n.Parent}, witness.Edit{Node: n, Op: witness.Remove})
+	}
+}
+
+// mostHazardPlans bounds the objects that are tried for one hazard.
+const mostHazardPlans = 12
+
+// plans returns ways to reach the hazard. A condition that cannot be planned for is left out, since
+// it may read the same field and fail likewise.
+func (h hazard) plans(a *witness.Analysis, first ...witness.Condition) []witness.Plan {
+	var met []witness.Condition
+	plans := []witness.Plan{h.plan}
+	for _, c := range slices.Concat(first, h.reached) {
+		if extended := a.Plans(h.plan, append(slices.Clip(met), c)...); len(extended) > 0 {
+			met, plans = append(met, c), extended
+		}
+	}
+	plans = plans[:min(len(plans), mostHazardPlans)]
+	// Another field that is missing may fail first, and hide this one.
+	return append(plans, a.WithOthersPresent(plans[0]))
+}

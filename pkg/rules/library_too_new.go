@@ -1,0 +1,48 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// LibraryTooNew finds rules that the cluster's release does not compile.
+var LibraryTooNew = &check.Check{
+	Name:     "cel-library-too-new",
+	Severity: check.Error,
+	Summary:  "A rule uses a CEL function that the Kubernetes release does not offer to new rules.",
+	Explanation: "A new rule may use only what the release before offered, so that the cluster can be rolled back. " +
+		"A rule that the stored CRD already has may stay. --kubernetes-version names the release.",
+	Example: `# With --kubernetes-version 1.33
+version:
+  type: string
+  maxLength: 64
+  x-kubernetes-validations:
+  - rule: isSemver(self)`,
+	Remedy: "Write the rule without the function, or require a newer cluster.",
+	Run: func(p *check.Pass) {
+		for _, v := range costedVersions(p.CRD) {
+			for _, t := range termsFor(p, v) {
+				if t.expression.TooNew == nil || isStored(p.Stored, t) {
+					continue
+				}
+				f := p.ReportRule(v, t.rule, t.key, "Kubernetes %s does not compile the %s `%s`: %s",
+					p.CRD.Release, t.key, crd.Shorten(t.source()), crd.CompileMessage(t.expression.TooNew))
+				f.Cause, f.Note, f.Help = t.source(), "the API server refuses the CRD", "write it without that function"
+				if first, found := t.rule.FirstRelease(t.expression); found {
+					f.Help += fmt.Sprintf(", or require Kubernetes %s", first)
+				}
+			}
+		}
+	},
+}
+
+func isStored(stored *crd.CRD, t *term) bool {
+	return stored != nil && slices.ContainsFunc(stored.Versions, func(v *crd.Version) bool {
+		return slices.ContainsFunc(v.Rules(), func(r *crd.Rule) bool {
+			return t.key == ruleKey && r.Rule == t.rule.Rule || t.key == messageKey && r.MessageExpression == t.rule.MessageExpression
+		})
+	})
+}

@@ -1,0 +1,23 @@
+// Package validation gives the API server's own verdict on a CRD or a custom resource, in plain words and
+// at the right field, and checks for schemas that contradict themselves.
+//
+// Use [Check] and [Object] in a unit test, or package engine for all checks and a policy.
+package validation
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// Refusals lists the checks for what the API server refuses by itself.
+var Refusals = []*check.Check{Refused, TooLargeToStore}
+
+// Checks lists the checks for faults that the API server accepts.
+var Checks = []*check.Check{
+	BoundsImpossible, EnumImpossible, RangeOverflow, RequiredImpossible, SetOfObjects, UnknownFormat, TooLargeToApply,
+}
+
+// Check runs all of this package's checks on a CRD.
+func Check(c *crd.CRD) []check.Finding {
+	return check.Merge(append(check.Run(c, Refusals...), check.Run(c, Checks...)...))
+}

@@ -1,0 +1,178 @@
+package validation
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/defaulting"
+)
+
+// manifestPaths maps the paths of the API server's internal form, which it reports, to those of a v1 manifest.
+var manifestPaths = [][2]string{
+	{"spec.validation", "spec.versions[0].schema"},
+	{"spec.subresources", "spec.versions[0].subresources"},
+	{"spec.additionalPrinterColumns", "spec.versions[0].additionalPrinterColumns"},
+	{"spec.selectableFields", "spec.versions[0].selectableFields"},
+	{"spec.conversion.webhookClientConfig", "spec.conversion.webhook.clientConfig"},
+	{"spec.conversion.conversionReviewVersions", "spec.conversion.webhook.conversionReviewVersions"},
+}
+
+func manifestPath(path string) string {
+	for _, rename := range manifestPaths {
+		if rest, found := strings.CutPrefix(path, rename[0]); found {
+			path = rename[1] + rest
+		}
+	}
+	if rest, found := strings.CutSuffix(path, "].JSONPath"); found {
+		return rest + "].jsonPath"
+	}
+	return path
+}
+
+// explain reports the API server's errors in the terms of the manifest.
+func explain(p *check.Pass, errs field.ErrorList) {
+	manifest, err := runtime.DefaultUnstructuredConverter.ToUnstructured(p.CRD.Definition)
+	if err != nil {
+		p.Report(nil, "the CRD cannot be encoded: %v", err)
+	}
+	slices.SortStableFunc(errs, func(a, b *field.Error) int {
+		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Detail, b.Detail))
+	})
+	for _, err := range errs {
+		r := refusal{Error: err, path: manifestPath(err.Field)}
+		r.at = crd.Resolve(manifest, r.path)
+		r.version, r.node, r.keywords = locate(p.CRD, r.at)
+		if !r.isRedundant(p.CRD) {
+			r.report(p)
+		}
+	}
+}
+
+// locate returns the version and the field that a place in the manifest belongs to, if any, and the steps from there.
+func locate(c *crd.CRD, at crd.Pointer) (v *crd.Version, n *crd.Node, rest crd.Pointer) {
+	if len(at) < 3 || !at.Within(crd.Pointer{"spec", "versions"}) {
+		return nil, nil, at
+	}
+	i, err := strconv.Atoi(at[2])
+	if err != nil || i >= len(c.Versions) {
+		return nil, nil, at
+	}
+	v, rest = c.Versions[i], at[3:]
+	if !rest.Within(crd.Pointer{"schema", "openAPIV3Schema"}) {
+		return v, nil, rest
+	}
+	for n, rest = v.Root(), rest[2:]; len(rest) > 0; {
+		switch {
+		case rest[0] == "items" && n.Item != nil:
+			n, rest = n.Item, rest[1:]
+		case rest[0] == "additionalProperties" && n.MapValue != nil && len(rest) > 1:
+			n, rest = n.MapValue, rest[1:]
+		case rest[0] == "properties" && len(rest) > 1 && n.Property(rest[1]) != nil:
+			n, rest = n.Property(rest[1]), rest[2:]
+		default:
+			return v, n, rest
+		}
+	}
+	return v, n, rest
+}
+
+// refusal is one error of the API server, with its place in the manifest.
+type refusal struct {
+	*field.Error
+	path     string
+	at       crd.Pointer
+	version  *crd.Version
+	node     *crd.Node
+	keywords crd.Pointer
+}
+
+func (r *refusal) keyword() string {
+	if r.node == nil || len(r.keywords) == 0 {
+		return ""
+	}
+	return r.keywords[0]
+}
+
+// rule returns the rule that the error is about, and the expression if it is about one.
+func (r *refusal) rule() (*crd.Rule, *crd.Expression) {
+	if r.keyword() != crd.RuleKeyword || len(r.keywords) < 3 {
+		return nil, nil
+	}
+	i, err := strconv.Atoi(r.keywords[1])
+	if err != nil || i >= len(r.node.Rules) {
+		return nil, nil
+	}
+	rule := r.node.Rules[i]
+	return rule, map[string]*crd.Expression{"rule": rule.Test(), "messageExpression": rule.MessageBuilder()}[r.keywords[2]]
+}
+
+// isRedundant is true for an echo of another error, and for what package rules reports with more to say.
+func (r *refusal) isRedundant(c *crd.CRD) bool {
+	_, expression := r.rule()
+	return r.Field == "spec.version" || r.Field == "status.storedVersions" && c.Storage() == nil ||
+		r.Type == field.ErrorTypeForbidden && (strings.Contains(r.Detail, "exceeds budget") || strings.Contains(r.Detail, "exceeding cost limit")) ||
+		expression != nil && expression.TooNew != nil && strings.Contains(r.Detail, "compilation failed")
+}
+
+func (r *refusal) report(p *check.Pass) {
+	f := p.Report(r.at, "%s", r.message())
+	f.Note = "the API server refuses the CRD"
+	if r.version != nil {
+		f.Version = r.version.Name
+	}
+	if r.node != nil {
+		f.Field = r.node.Field()
+	}
+	if r.keyword() == "default" && r.Type != field.ErrorTypeForbidden {
+		if message, help, ok := defaulting.ExplainRefusal(r.node); ok {
+			f.Check, f.Message, f.Help, f.At = defaulting.Invalid.Name, message, help, r.version.NodeAt(r.node).Key("default")
+			return
+		}
+	}
+	for _, known := range knownRefusals {
+		if strings.Contains(r.path+": "+r.ErrorBody(), known.text) {
+			f.Message, f.Help = cmp.Or(known.message, f.Message), known.help
+			if known.refine != nil {
+				known.refine(r, f)
+			}
+			return
+		}
+	}
+}
+
+// message is the server's own, without the dump of the value that it may hold.
+func (r *refusal) message() string {
+	subject := r.path
+	if r.keyword() != "" {
+		subject = r.keywords.String()
+	} else if r.node != nil {
+		subject = "the schema"
+	}
+	detail := r.Detail
+	if _, expression := r.rule(); expression != nil && expression.Err != nil {
+		subject, detail = "the "+r.keywords[2]+" `"+crd.Shorten(expressionSource(r))+"` does not compile", crd.CompileMessage(expression.Err)
+	}
+	switch r.Type { //nolint:exhaustive // The other types read well as they are.
+	case field.ErrorTypeRequired:
+		return strings.TrimSuffix(subject+" is missing: "+detail, ": ")
+	case field.ErrorTypeNotSupported:
+		return subject + " cannot be " + crd.Show(r.BadValue) + "; " + detail
+	default:
+		return subject + ": " + cmp.Or(detail, strings.ToLower(r.Type.String()))
+	}
+}
+
+func expressionSource(r *refusal) string {
+	rule, expression := r.rule()
+	if expression == rule.Test() {
+		return rule.Text()
+	}
+	return rule.MessageExpression
+}

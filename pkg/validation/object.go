@@ -1,0 +1,80 @@
+package validation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// ObjectInvalid reports custom resources that the API server refuses.
+var ObjectInvalid = &check.Check{
+	Name:     "object-invalid",
+	Severity: check.Error,
+	Summary:  "The API server refuses the custom resource.",
+	Explanation: "The object is pruned and defaulted, then held to its metadata rules, schema, list types, embedded " +
+		"resources and CEL rules, as by the API server. A version that the CRD does not serve is refused too.",
+	Example: "apiVersion: example.com/v1\nkind: Broker\nmetadata: {name: mail}\nspec:\n  queues: {outgoing: {workers: many}}",
+	Remedy:  "Correct the object.",
+}
+
+// Object puts a create, or an update of old, through what the API server does. It changes object and not old.
+func Object(c *crd.CRD, object, old map[string]any) (crd.Outcome, []check.Finding) {
+	about := subjectOf(c, object)
+	v := c.Version(about.Version)
+	if v == nil || !v.Served {
+		var served []string
+		for _, each := range c.Served() {
+			served = append(served, each.Name)
+		}
+		f := about.finding(ObjectInvalid, crd.Pointer{"apiVersion"}, "apiVersion", fmt.Sprintf("%s does not serve version %q", c.Name(), about.Version))
+		if len(served) > 0 {
+			f.Help = "it serves " + crd.List(served)
+		}
+		return crd.Outcome{Stored: object}, []check.Finding{f}
+	}
+	outcome := v.Write(object, old)
+	var findings []check.Finding
+	for _, at := range outcome.Pruned {
+		findings = append(findings, unknownField(about, v, at))
+	}
+	for _, err := range outcome.Errors {
+		at := crd.Resolve(outcome.Stored, err.Field)
+		findings = append(findings, about.finding(ObjectInvalid, at, v.Root().FieldOf(at), objectMessage(err)))
+	}
+	return outcome, findings
+}
+
+// objectMessage is the API server's, without what it says twice and without dumps of whole values.
+func objectMessage(err *field.Error) string {
+	if err.Field == "<nil>" || err.Field == "" {
+		return err.Detail
+	}
+	shown := *err
+	shown.Detail = strings.TrimPrefix(err.Detail, err.Field+" in body ")
+	if whole := crd.ShowWhole(err.BadValue); whole != crd.Shorten(whole) {
+		shown.BadValue = crd.Shorten(fmt.Sprint(err.BadValue))
+	}
+	return shown.Error()
+}
+
+// subject is what all findings about one object have in common.
+type subject check.Finding
+
+func subjectOf(c *crd.CRD, object map[string]any) *subject {
+	u := unstructured.Unstructured{Object: object}
+	_, version, _ := strings.Cut(u.GetAPIVersion(), "/")
+	named := &check.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName()}
+	return &subject{CRD: c.Name(), Version: version, Object: named}
+}
+
+func (s *subject) finding(c *check.Check, at crd.Pointer, fieldPath, message string) check.Finding {
+	f := c.New(message)
+	f.CRD, f.Version, f.Object, f.At, f.Field = s.CRD, s.Version, s.Object, slices.Clone(at), fieldPath
+	return f
+}

@@ -1,0 +1,28 @@
+package validation
+
+import (
+	"fmt"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// ObjectUnknownField reports fields of a custom resource that its schema does not declare.
+var ObjectUnknownField = &check.Check{
+	Name:        "object-unknown-field",
+	Severity:    check.Error,
+	Summary:     "A custom resource has a field that its schema does not declare.",
+	Explanation: "kubectl refuses the object. A client without strict validation stores it without the field.",
+	Example:     "apiVersion: example.com/v1\nkind: Broker\nmetadata: {name: mail}\nspec:\n  queues: {outgoing: {wrokers: 2}}",
+	Remedy:      "Correct the field's name or indentation, or remove it.",
+}
+
+func unknownField(about *subject, v *crd.Version, at crd.Pointer) check.Finding {
+	f := about.finding(ObjectUnknownField, at, v.Root().FieldOf(at), fmt.Sprintf("unknown field %q", at.String()))
+	if holder, rest := v.Root().Follow(at); len(rest) == 1 {
+		if known := closest(rest[0], childNames(holder)); known != "" {
+			f.Help = "did you mean " + known + "?"
+		}
+	}
+	return f
+}

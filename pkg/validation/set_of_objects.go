@@ -1,0 +1,34 @@
+package validation
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// SetOfObjects finds sets that server-side apply cannot handle.
+var SetOfObjects = &check.Check{
+	Name:        "schema-set-of-objects",
+	Severity:    check.Warning,
+	Summary:     "A list of type set has objects or lists as items.",
+	Explanation: "A plain create works, and server-side apply of any object with an item in the list fails with an internal error.",
+	Example: `links:
+  type: array
+  x-kubernetes-list-type: set
+  items: {type: object, x-kubernetes-map-type: atomic, properties: {name: {type: string}}}`,
+	Remedy: "Use x-kubernetes-list-type: map with keys, or atomic.",
+	Run: func(p *check.Pass) {
+		for v, n := range p.Nodes() {
+			if n.ListType() != "set" || n.Item == nil || n.Item.Type != "object" && n.Item.Type != "array" {
+				continue
+			}
+			f := p.ReportField(v, n, crd.ListTypeKeyword, "server-side apply fails on %s: a set cannot have items of type %s", n.Field(), n.Item.Type)
+			f.Help = "use x-kubernetes-list-type: map with keys, or atomic"
+			if object, _, ok := witness.For(p, v).Find(witness.Plan{{Node: n.Item}}, nil); ok {
+				witness.Attach(f, object, check.Claim{Apply: true, Harm: check.Refused, Error: "associative list without keys"})
+			} else {
+				f.Severity = check.Note
+			}
+		}
+	},
+}

@@ -1,0 +1,37 @@
+package validation
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// StoredInvalid reports stored objects that their own CRD refuses today.
+var StoredInvalid = &check.Check{
+	Name:     "stored-object-invalid",
+	Severity: check.Error,
+	Summary:  "A stored object is invalid under its CRD as that is today.",
+	Explanation: "The CRD became stricter after the object was written. The object cannot be restored from a backup, " +
+		"and some or all updates of it are refused. The finding names fields and never their values.",
+	Example: "# Stored when the maximum was 100; it is 32 now.\nspec:\n  size: 64",
+	Remedy:  "Correct the object, or relax the CRD.",
+}
+
+// Stored reports what an object, as read from a cluster, breaks. It leaves the object unchanged.
+func Stored(c *crd.CRD, object map[string]any) []check.Finding {
+	about := subjectOf(c, object)
+	v := c.Version(about.Version)
+	if v == nil {
+		return nil
+	}
+	var findings []check.Finding
+	for _, broken := range v.StoredViolations(object, nil) {
+		// The path has * for the keys of maps, which are the object's data too.
+		f := about.finding(StoredInvalid, nil, broken.Field(), broken.Node.Label()+" "+broken.Reason())
+		f.Note = "the object cannot be created again as it is"
+		if broken.Freezes() {
+			f.Note = "the API server refuses even an update that only removes a finalizer"
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}

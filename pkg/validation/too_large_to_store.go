@@ -1,0 +1,29 @@
+package validation
+
+import (
+	"github.com/crdguard/crdguard/pkg/check"
+)
+
+// The defaults of etcd's --max-request-bytes and of the API server's limit on a request's body.
+const (
+	etcdRequestBytes   = 1536 << 10
+	serverRequestBytes = 3 << 20
+)
+
+// TooLargeToStore finds CRDs that a cluster with default limits cannot store.
+var TooLargeToStore = &check.Check{
+	Name:     "crd-too-large",
+	Severity: check.Error,
+	Summary:  "The CRD is larger than etcd's default limit of 1.5 MiB.",
+	Explanation: "A dry run passes, and the real write fails with \"etcdserver: request is too large\". At admission " +
+		"this only warns, since the cluster's limit may have been raised.",
+	Example: "# Three versions that each embed a pod template several times, with descriptions.",
+	Remedy:  "Drop descriptions (controller-gen crd:maxDescLen=0) or old versions.",
+	Run: func(p *check.Pass) {
+		if size := p.CRD.Size; size.Stored > etcdRequestBytes || size.Manifest > serverRequestBytes {
+			f := p.Report(nil, "the CRD takes %d KiB as JSON, and etcd stores at most %d KiB by default", size.Manifest>>10, etcdRequestBytes>>10)
+			f.Cause, f.Note = "size", "a dry run passes, and the real write fails"
+			f.Help = "drop descriptions (controller-gen crd:maxDescLen=0) or old versions"
+		}
+	},
+}
