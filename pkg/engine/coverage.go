@@ -1,0 +1,57 @@
+package engine
+
+import "github.com/crdguard/crdguard/pkg/check"
+
+// The checks in this file report what could not be judged.
+
+// InputInvalid is for a caller that cannot read a file or a document.
+var InputInvalid = &check.Check{
+	Name:     "input-invalid",
+	Severity: check.Error,
+	Summary:  "A file or document cannot be read as a Kubernetes manifest.",
+	Explanation: "It is not valid YAML or JSON, repeats a key, is an unrendered template, or is past a limit of size or " +
+		"nesting. The other documents are still judged.",
+	Example: "metadata:\n  name: {{ .Values.name }}",
+	Remedy:  "Correct the file, or render it first.",
+}
+
+// KindUnknown is for a caller that must judge an object and has no CRD for it.
+var KindUnknown = &check.Check{
+	Name:        "kind-unknown",
+	Severity:    check.Error,
+	Summary:     "No CRD is known for an object's kind.",
+	Explanation: "Such objects are counted as skipped. They are findings only where a command needs the CRD, or is told to insist on it.",
+	Example:     "apiVersion: example.com/v1\nkind: Brokr",
+	Remedy:      "Correct the apiVersion or kind, or supply the CRD with --crds or --cluster.",
+}
+
+// ObjectsUnread is for an audit that cannot list a CRD's objects.
+var ObjectsUnread = &check.Check{
+	Name:        "stored-objects-unread",
+	Severity:    check.Warning,
+	Summary:     "An audit could not list a CRD's objects.",
+	Explanation: "The user may not list them, or the conversion webhook is down. The CRD itself is still judged.",
+	Example:     "# crdguard audit, as a user who may list CRDs and nothing else",
+	Remedy:      "Grant list on the kind, or mend the conversion webhook.",
+}
+
+// CheckCrashed reports a fault of crdguard's own.
+var CheckCrashed = &check.Check{
+	Name:        "check-crashed",
+	Severity:    check.Warning,
+	Summary:     "A check crashed.",
+	Explanation: "That is a fault in crdguard, and must not stop a release. The other checks still ran.",
+	Example:     "# No input is known to do this.",
+	Remedy:      "Report it to the crdguard project, with the CRD.",
+}
+
+// SearchLimit reports a CRD on which the search for witnesses was cut short.
+var SearchLimit = &check.Check{
+	Name:     "search-limit",
+	Severity: check.Warning,
+	Summary:  "The search for witnesses stopped at its limit of work.",
+	Explanation: "One CRD gets 50,000 trial objects and a CEL cost of 40,000,000. Past that, faults that need a witness or " +
+		"a rule's result may be missed. The API server's verdict and the checks that read only the schema are complete.",
+	Example: "# Lists with minItems: 1000 inside one another",
+	Remedy:  "Lower the CRD's minItems and minProperties, or the cost of its rules.",
+}

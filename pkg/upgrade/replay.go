@@ -1,0 +1,163 @@
+package upgrade
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// outcome is what an update does to one stored object, from the mildest to the worst.
+type outcome int8
+
+const (
+	filled outcome = iota
+	lostLittle
+	invalid
+	lostData
+	frozen
+	outcomes
+)
+
+// replayer puts objects through the new version of a pair, and blames each harm on one of its changes.
+type replayer struct {
+	*pair
+	effects effect
+	// only chooses the rules that can give another result than before.
+	only    func(*crd.Rule) bool
+	culprit map[harmKey]*change
+	tallies map[*change]*tally
+}
+
+type harmKey struct {
+	field, keyword string
+	rule           *crd.Rule
+	effect         effect
+}
+
+func newReplayer(p *pair, tallies map[*change]*tally) *replayer {
+	r := &replayer{pair: p, culprit: map[harmKey]*change{}, tallies: tallies}
+	changedRules := map[*crd.Rule]bool{}
+	everyRule := false
+	for _, c := range p.changes {
+		r.effects |= c.effect
+		changedRules[c.rule] = true
+		everyRule = everyRule || c.effect&(drops|fills) != 0 || c.keyword == "format" || c.keyword == crd.ListTypeKeyword
+	}
+	if !everyRule {
+		r.only = func(rule *crd.Rule) bool { return changedRules[rule] }
+	}
+	return r
+}
+
+func (r *replayer) replay(object map[string]any) {
+	after := object
+	if r.effects&(drops|fills) != 0 {
+		after = r.reread(object)
+		for _, difference := range crd.Changes(object, after) {
+			r.judgeDifference(object, difference)
+		}
+	}
+	if r.onlyDrops {
+		return
+	}
+	violations := r.next.StoredViolations(after, r.only)
+	if len(violations) == 0 {
+		return
+	}
+	before := r.old.StoredViolations(object, nil)
+	for i := range violations {
+		broken := &violations[i]
+		if slices.ContainsFunc(before, func(old crd.Violation) bool { return excuses(&old, broken) }) {
+			continue
+		}
+		result := invalid
+		if broken.Freezes() {
+			result = frozen
+		}
+		c := r.blame(harmKey{broken.Field(), broken.Keyword, broken.Rule, invalidates | fills | drops})
+		r.count(c, result, object)
+		if key := broken.MissingKey(); key != "" && c.rule != nil && broken.Node.Property(key) != nil {
+			r.tallies[c].field = broken.Node.Property(key).Field()
+		}
+	}
+}
+
+// excuses reports whether a violation under the old CRD already did the harm of one under the new.
+func excuses(old, broken *crd.Violation) bool {
+	return slices.Equal(old.At, broken.At) && old.Key == broken.Key && (old.Freezes() || !broken.Freezes())
+}
+
+// reread returns the object as it reads under the new version. Its metadata, often most of it, is shared.
+func (r *replayer) reread(object map[string]any) map[string]any {
+	after := maps.Clone(object)
+	delete(after, "metadata")
+	after = runtime.DeepCopyJSON(after)
+	r.next.Convert(after)
+	r.next.Root().Fill(after)
+	after["apiVersion"] = object["apiVersion"]
+	if metadata, found := object["metadata"]; found {
+		after["metadata"] = metadata
+	}
+	return after
+}
+
+func (r *replayer) judgeDifference(object map[string]any, difference crd.Change) {
+	if !difference.Removed {
+		if r.effects&fills != 0 {
+			r.count(r.blame(harmKey{field: r.next.Root().FieldOf(difference.At), effect: fills}), filled, object)
+		}
+		return
+	}
+	n, rest := r.old.Root().Follow(difference.At)
+	field := n.Field()
+	if len(rest) > 0 {
+		// Only a name that the new schema declares can be a change's; any other is the object's own data.
+		if declared, beyond := r.next.Root().Follow(difference.At); len(beyond) == 0 || declared.Field() != field {
+			field = max(field, declared.Field())
+		}
+	}
+	result := lostData
+	isDefault := len(rest) == 0 && n.HasDefault() && crd.Equal(n.Filled(n.Default.Object), difference.Before)
+	if isDefault || difference.At[0] == "status" || difference.Before == nil {
+		result = lostLittle
+	}
+	r.count(r.blame(harmKey{field: field, effect: drops}), result, object)
+}
+
+// blame picks the change that is closest to a harm: its own, else one at, above or below its field.
+func (r *replayer) blame(h harmKey) *change {
+	if r.culprit[h] == nil {
+		closeness := func(c *change) (points int) {
+			for _, close := range []bool{
+				c.effect&h.effect != 0,
+				c.rule == h.rule,
+				c.field == h.field && c.keyword == h.keyword,
+				c.field == h.field,
+				isWithin(h.field, c.field),
+				isWithin(c.field, h.field),
+			} {
+				if points *= 2; close {
+					points++
+				}
+			}
+			return points<<16 + min(len(c.field), 1<<16-1)
+		}
+		r.culprit[h] = slices.MaxFunc(r.changes, func(a, b *change) int { return closeness(a) - closeness(b) })
+	}
+	return r.culprit[h]
+}
+
+func isWithin(field, top string) bool {
+	return top == "" || field == top || strings.HasPrefix(field, top+".")
+}
+
+func (r *replayer) count(c *change, result outcome, object map[string]any) {
+	if r.tallies[c] == nil {
+		r.tallies[c] = &tally{}
+	}
+	r.tallies[c].byOutcome[result].add(object)
+}
