@@ -129,3 +129,20 @@ func asTemplate(text string, broken *fault) *fault {
 	}
 	return broken
 }
+
+// Syntax returns the syntax tree, with its comments, of a file that is one document. It is nil if the file is empty.
+func (f *File) Syntax() (*yaml.Node, error) {
+	loaded, err := f.load()
+	if err != nil {
+		return nil, err
+	}
+	var root *yaml.Node
+	broken := oversized(loaded.text)
+	if broken == nil {
+		root, broken = parseAnyYAML(loaded.text)
+	}
+	if broken != nil {
+		return nil, &Problem{Position: Position{File: f.Name, Line: broken.line}, Message: broken.message}
+	}
+	return root, nil
+}

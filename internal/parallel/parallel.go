@@ -12,16 +12,19 @@ import (
 // Each calls do for every item, starting them in order on one goroutine per processor.
 // It stops at the first error, or when ctx ends.
 func Each[T any](ctx context.Context, items []T, do func(T) error) error {
+	return times(ctx, len(items), func(i int) error { return do(items[i]) })
+}
+
+func times(ctx context.Context, count int, do func(int) error) error {
 	var next atomic.Int64
-	count := int64(len(items))
 	work := func() error {
-		for i := next.Add(1) - 1; i < count; i = next.Add(1) - 1 {
+		for i := next.Add(1) - 1; i < int64(count); i = next.Add(1) - 1 {
 			err := context.Cause(ctx)
 			if err == nil {
-				err = do(items[i])
+				err = do(int(i))
 			}
 			if err != nil {
-				next.Store(count)
+				next.Store(int64(count))
 				return err
 			}
 		}
@@ -31,8 +34,20 @@ func Each[T any](ctx context.Context, items []T, do func(T) error) error {
 		return work()
 	}
 	var group errgroup.Group
-	for range min(len(items), runtime.GOMAXPROCS(0)) {
+	for range min(count, runtime.GOMAXPROCS(0)) {
 		group.Go(work)
 	}
 	return group.Wait()
+}
+
+// Map is Each for work with a result. The results are in the order of the items.
+func Map[T, R any](ctx context.Context, items []T, do func(T) (R, error)) ([]R, error) {
+	results := make([]R, len(items))
+	if err := times(ctx, len(items), func(i int) (err error) {
+		results[i], err = do(items[i])
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return results, nil
 }

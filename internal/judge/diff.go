@@ -1,0 +1,115 @@
+package judge
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/crdguard/crdguard/internal/manifest"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/upgrade"
+)
+
+// DiffInput is what Diff reads.
+type DiffInput struct {
+	// Old is empty when the run's cluster has the old CRDs.
+	Old, New []*manifest.File
+	// Objects stand for the stored objects, if it is not nil.
+	Objects []*manifest.File
+}
+
+// Diff judges each CRD in New as an update of its namesake, or as a create if it has none.
+// A CRD that only the Old files have is judged as a deletion.
+func (r *Run) Diff(ctx context.Context, in DiffInput) error {
+	env, err := r.environment(ctx, in.Objects)
+	if err != nil {
+		return err
+	}
+	if err := r.supply(ctx, in.Old); err != nil {
+		return err
+	}
+	r.catalog.settle()
+	if len(r.catalog.added.items) > 0 {
+		r.sawInput.Store(true)
+	}
+
+	// oldNames has the names that each updated CRD had.
+	var oldNames sync.Map
+	diffCRD := func(document *manifest.Document) error {
+		return r.judgeCRD(document, func(next *crd.CRD) ([]check.Finding, error) {
+			old, err := r.catalog.named(next.Name())
+			if err != nil {
+				return nil, err
+			}
+			if old == nil {
+				return append(r.Engine.Check(next), r.Engine.Apply(upgrade.MissingConversion(ctx, next, env))...), nil
+			}
+			oldNames.Store(next.Name(), old.names.Spec.Names)
+			stored, err := old.load()
+			if stored == nil {
+				return nil, err
+			}
+			return r.Engine.Diff(ctx, next, stored, env), nil
+		})
+	}
+	if err := r.judge(ctx, in.New, diffCRD, r.skip); err != nil {
+		return err
+	}
+	if err := r.reportGone(ctx, env); err != nil {
+		return err
+	}
+	return r.reportConflicts(func(e *entry) bool {
+		names, _ := oldNames.Load(e.names.Name)
+		return reflect.DeepEqual(names, e.names.Spec.Names)
+	})
+}
+
+func (r *Run) environment(ctx context.Context, files []*manifest.File) (env upgrade.Cluster, _ error) {
+	if r.Cluster != nil {
+		env = r.Cluster.Upgrade()
+	}
+	if files == nil {
+		return env, nil
+	}
+	documents, err := r.readAll(ctx, files)
+	objects := make([]map[string]any, len(documents))
+	for i, document := range documents {
+		objects[i] = document.Object
+	}
+	env.Objects = upgrade.Supplied(objects)
+	return env, err
+}
+
+// readAll returns the documents in supplied files, in order.
+func (r *Run) readAll(ctx context.Context, files []*manifest.File) ([]*manifest.Document, error) {
+	var documents gathered[*manifest.Document]
+	err := r.read(ctx, files, manifest.Part.Decode, func(document *manifest.Document) error {
+		documents.add(document)
+		return nil
+	})
+	slices.SortFunc(documents.items, func(a, b *manifest.Document) int { return a.Origin.Compare(b.Origin) })
+	return documents.items, err
+}
+
+func (r *Run) reportGone(ctx context.Context, env upgrade.Cluster) error {
+	// A CRD that seems gone may be in the document that could not be read, which is an error already.
+	if r.lostInput.Load() {
+		return nil
+	}
+	for _, old := range lastOfEachName(slices.Clone(r.catalog.added.items)) {
+		if old.role != supplied {
+			continue
+		}
+		stored, err := old.load()
+		if stored != nil {
+			r.Out.Judged(1, 0)
+			err = r.Out.AddIn(old.origin, r.Engine.Removed(ctx, stored, env))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

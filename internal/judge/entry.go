@@ -1,0 +1,140 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/internal/manifest"
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// role says where a CRD came from. Each replaces a CRD of the same name in an earlier role.
+type role int
+
+const (
+	installed role = iota
+	supplied
+	judged
+)
+
+// entry is a CRD of which only the names are in memory until something needs the rest.
+type entry struct {
+	role   role
+	origin manifest.Origin
+	names  *apiextensionsv1.CustomResourceDefinition
+	// load returns nil, having reported why, if the CRD is broken.
+	load func() (*crd.CRD, error)
+	// loaded is load, but keeps the result.
+	loaded func() (*crd.CRD, error)
+}
+
+func newEntry(role role, object map[string]any, load func() (*crd.CRD, error)) *entry {
+	return &entry{role: role, names: namesOf(object, role == installed), load: load, loaded: sync.OnceValues(load)}
+}
+
+// namesOf returns the part of a CRD that decides which kind it serves and which names it takes.
+func namesOf(object map[string]any, withStatus bool) *apiextensionsv1.CustomResourceDefinition {
+	text := func(at ...string) string {
+		value, _ := crd.Pointer(at).Get(object)
+		text, _ := value.(string)
+		return text
+	}
+	names := func(at ...string) (names apiextensionsv1.CustomResourceDefinitionNames) {
+		value, _ := crd.Pointer(at).Get(object)
+		fields, _ := value.(map[string]any)
+		// Decoding the whole CRD reports a name of the wrong type.
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &names)
+		return names
+	}
+	definition := &apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+		Group: text("spec", "group"), Names: names("spec", "names"), Scope: apiextensionsv1.ResourceScope(text("spec", "scope")),
+	}}
+	definition.Name = text("metadata", "name")
+	if withStatus {
+		definition.Status.AcceptedNames = names("status", "acceptedNames")
+	}
+	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&definition.Spec)
+	return definition
+}
+
+func (r *Run) fileEntry(document *manifest.Document, role role) *entry {
+	origin := document.Origin
+	e := newEntry(role, document.Object, func() (*crd.CRD, error) {
+		object, err := origin.Reload()
+		if problem, broken := errors.AsType[*manifest.Problem](err); broken {
+			r.addProblem(problem)
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		decoded, findings := r.Engine.Decode(object)
+		if decoded == nil && role != judged {
+			err = r.Out.AddIn(origin, findings)
+		}
+		return decoded, err
+	})
+	e.origin = origin
+	return e
+}
+
+func (r *Run) clusterEntry(object map[string]any) *entry {
+	return newEntry(installed, object, func() (*crd.CRD, error) {
+		decoded, findings := r.Engine.Decode(object)
+		if decoded == nil {
+			r.Out.Add(findings)
+		}
+		return decoded, nil
+	})
+}
+
+// supply enters the CRDs in files, and those of the cluster, in the catalog without judging them.
+func (r *Run) supply(ctx context.Context, files []*manifest.File) error {
+	err := r.read(ctx, files, manifest.Part.Outline, func(document *manifest.Document) error {
+		if document.IsCRD() {
+			r.catalog.add(r.fileEntry(document, supplied))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return r.supplyCluster(ctx)
+}
+
+// supplyCluster lists the names of the installed CRDs. It fetches a group's CRDs when they are first needed.
+func (r *Run) supplyCluster(ctx context.Context) error {
+	if r.Cluster == nil {
+		return nil
+	}
+	all, err := r.Cluster.CRDNames(ctx)
+	byGroup := map[string][]string{}
+	for _, name := range all {
+		byGroup[groupOf(name)] = append(byGroup[groupOf(name)], name)
+	}
+	r.catalog.installed = map[string]func() ([]*entry, error){}
+	for group, names := range byGroup {
+		r.catalog.installed[group] = sync.OnceValues(func() (entries []*entry, _ error) {
+			for _, name := range names {
+				object, err := r.Cluster.CRD(ctx, name)
+				if err == nil {
+					entries = append(entries, r.clusterEntry(object))
+				} else if !apierrors.IsNotFound(err) {
+					return nil, err
+				}
+			}
+			return entries, nil
+		})
+	}
+	return err
+}
+
+func groupOf(crdName string) string {
+	_, group, _ := strings.Cut(crdName, ".")
+	return group
+}

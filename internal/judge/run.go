@@ -1,0 +1,148 @@
+// Package judge puts files and clusters before the engine, and hands the findings to a report.
+package judge
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/crdguard/crdguard/internal/cluster"
+	"github.com/crdguard/crdguard/internal/manifest"
+	"github.com/crdguard/crdguard/internal/parallel"
+	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/engine"
+	"github.com/crdguard/crdguard/pkg/mutation"
+)
+
+// Run is one command's work. Call one of its exported methods once, then read Out.
+type Run struct {
+	Engine *engine.Engine
+	Out    *report.Collector
+	// Cluster is nil when no cluster is to be read.
+	Cluster *cluster.Client
+	// Namespace is kubectl's -n.
+	Namespace string
+
+	catalog catalog
+	// sawInput is set once the judged files have given an object or a problem, and lostInput once a
+	// document of theirs could not be read.
+	sawInput, lostInput atomic.Bool
+	// reported holds the problems already added, since one file may be both supplied and judged.
+	reported sync.Map
+	// discovered holds the scope of each kind that the cluster was asked about.
+	discovered sync.Map
+}
+
+// SawInput reports whether the files to be judged held anything meant for Kubernetes.
+func (r *Run) SawInput() bool { return r.sawInput.Load() }
+
+// visitor is called from several goroutines.
+type visitor func(*manifest.Document) error
+
+// read visits the documents in files that are supplied and not judged.
+func (r *Run) read(ctx context.Context, files []*manifest.File, decode func(manifest.Part) (manifest.Decoded, error), visit visitor) error {
+	return manifest.Each(ctx, files, func(part manifest.Part) error {
+		decoded, err := decode(part)
+		if err != nil {
+			return err
+		}
+		for _, problem := range decoded.Problems {
+			if !problem.Tolerated {
+				r.addProblem(problem)
+			}
+		}
+		return parallel.Each(ctx, decoded.Documents, visit)
+	})
+}
+
+// judge visits the CRDs in files and then, when all of those are known, the other documents.
+// Only a part that may hold both is decoded twice.
+func (r *Run) judge(ctx context.Context, files []*manifest.File, visitCRD, visitOther visitor) error {
+	r.Out.Read(files)
+	var later gathered[manifest.Part]
+	err := manifest.Each(ctx, files, func(part manifest.Part) error {
+		if !part.MayHold(manifest.CRDKind) {
+			later.add(part)
+			return nil
+		}
+		return r.judgePart(ctx, part, true, visitCRD, func() { later.add(part) })
+	})
+	if err != nil {
+		return err
+	}
+	r.catalog.settle()
+	return manifest.Revisit(ctx, later.items, func(part manifest.Part) error {
+		return r.judgePart(ctx, part, false, visitOther, func() {})
+	})
+}
+
+// judgePart visits either the part's CRDs or its other documents, and calls leftOver if that is not all.
+func (r *Run) judgePart(ctx context.Context, part manifest.Part, crds bool, visit visitor, leftOver func()) error {
+	decoded, err := part.Decode()
+	if err != nil {
+		return err
+	}
+	if len(decoded.Documents)+len(decoded.Problems) > 0 {
+		r.sawInput.Store(true)
+	}
+	for _, problem := range decoded.Problems {
+		if r.addProblem(problem); !problem.Tolerated {
+			r.lostInput.Store(true)
+		}
+	}
+	all := len(decoded.Documents)
+	documents := slices.DeleteFunc(decoded.Documents, func(d *manifest.Document) bool { return d.IsCRD() != crds })
+	if len(documents) < all {
+		leftOver()
+	}
+	return parallel.Each(ctx, documents, visit)
+}
+
+func (r *Run) addProblem(problem *manifest.Problem) {
+	if _, repeated := r.reported.LoadOrStore(*problem, nil); repeated {
+		return
+	}
+	finding := engine.InputInvalid.New(problem.Message)
+	finding.Help = problem.Help
+	if problem.Tolerated {
+		finding.Severity = check.Warning
+	}
+	r.Out.AddAt(problem.Position, r.Engine.Apply([]check.Finding{finding}))
+}
+
+// judgeCRD counts a CRD of the input, enters it in the catalog, and reports what decoding and verdict find.
+func (r *Run) judgeCRD(document *manifest.Document, verdict func(*crd.CRD) ([]check.Finding, error)) error {
+	r.Out.Judged(1, 0)
+	// Admission fills these before the API server validates.
+	mutation.FillReferences(document.Object).Apply(document.Object)
+	decoded, findings := r.Engine.Decode(document.Object)
+	r.catalog.add(r.fileEntry(document, judged))
+	if decoded != nil {
+		more, err := verdict(decoded)
+		if err != nil {
+			return err
+		}
+		findings = append(findings, more...)
+	}
+	return r.Out.AddIn(document.Origin, findings)
+}
+
+func (r *Run) skip(document *manifest.Document) error {
+	r.Out.Skipped(document.Kind.GroupKind().String())
+	return nil
+}
+
+// gathered is a slice to which several goroutines add.
+type gathered[T any] struct {
+	mu    sync.Mutex
+	items []T
+}
+
+func (g *gathered[T]) add(item T) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.items = append(g.items, item)
+}
