@@ -3,21 +3,22 @@ package install
 import (
 	"context"
 	"io"
-	"math/rand/v2"
 	"net"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// proxy listens on the Service's cluster IP, and hands each connection to a ready pod.
+// proxy listens on the Service's cluster IP, and hands connections to the ready pods in turn.
 type proxy struct {
 	listener net.Listener
 	service  *corev1.Service
 	pods     func() []*Pod
+	turn     atomic.Int32
 }
 
 func (r *Release) startProxy(ctx context.Context) (*proxy, error) {
@@ -53,7 +54,7 @@ func (p *proxy) forward(ctx context.Context, client net.Conn) {
 	if len(ready) == 0 {
 		return
 	}
-	target := ready[rand.N(len(ready))].Address(p.service.Spec.Ports[0].TargetPort.StrVal)
+	target := ready[int(p.turn.Add(1))%len(ready)].Address(p.service.Spec.Ports[0].TargetPort.StrVal)
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", target.String())
 	if err != nil {
 		return

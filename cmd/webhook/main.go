@@ -1,0 +1,19 @@
+// Command webhook is crdguard's admission server. With --dry-run it audits the cluster instead.
+package main
+
+import (
+	"os"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/crdguard/crdguard/internal/cli"
+	"github.com/crdguard/crdguard/internal/server"
+)
+
+func main() {
+	ctx := signals.SetupSignalHandler()
+	if args, found := server.CutDryRun(os.Args[1:]); found {
+		os.Exit(cli.DryRun(ctx, args))
+	}
+	os.Exit(server.Main(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}

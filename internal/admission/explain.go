@@ -1,0 +1,47 @@
+package admission
+
+import (
+	"context"
+	"errors"
+
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/crdguard/crdguard/internal/notice"
+	"github.com/crdguard/crdguard/pkg/check"
+)
+
+// explain never denies: a later webhook may still mend the CRD, and the API server's release may differ from ours.
+func (g *Guard) explain(ctx context.Context, request admission.Request) admission.Response {
+	r, err := newReview(&request, g.options.Engine())
+	if err != nil {
+		return unjudged(err)
+	}
+	if r == nil || r.next == nil {
+		return admission.Allowed("")
+	}
+	refusals, err := g.refusals(ctx, r)
+	switch {
+	case errors.Is(err, errBusy):
+		return unexplained()
+	case err != nil:
+		return unjudged(err)
+	}
+	count(refusals)
+	return admission.Allowed("").WithWarnings(notice.Warnings(r.name(), refusals)...)
+}
+
+func (g *Guard) refusals(ctx context.Context, r *review) ([]check.Finding, error) {
+	if !queue(ctx, g.workers, 1) {
+		return nil, errBusy
+	}
+	search := start(ctx, g.releaseWorker, func() ([]check.Finding, error) {
+		next, stored, err := r.crds()
+		if err != nil {
+			return nil, err
+		}
+		return notice.Select(r.judge.Refusals(next, stored)), nil
+	})
+	// A spare worker does the validating webhook's work while the API server does its own.
+	g.findFaults(ctx, r, func() bool { return g.workers.TryAcquire(1) })
+	return search.wait(ctx)
+}

@@ -1,0 +1,72 @@
+package admission
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdguard/crdguard/internal/installed"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/engine"
+)
+
+// recentFor spans the two webhooks' calls for one write, and a client's retries of it.
+const recentFor = time.Minute
+
+// faults is the costly part of a verdict that does not depend on the cluster. It holds no schema.
+type faults struct {
+	findings []check.Finding
+	// next and stored are outlines, which spare a create from being decoded again to look for name conflicts.
+	next, stored      *apiextensionsv1.CustomResourceDefinition
+	convertsByWebhook bool
+}
+
+type faultsKey struct {
+	judge  *engine.Engine
+	digest [sha256.Size]byte
+}
+
+// key leaves out the metadata and status that the API server fills in between the two webhooks.
+func (r *review) key() faultsKey {
+	hash := sha256.New()
+	for _, m := range []*manifest{r.next, r.stored} {
+		if m != nil {
+			fmt.Fprintf(hash, "%q %q %q %d ", m.Name, m.Labels, m.Annotations, len(m.Spec))
+			hash.Write(m.Spec)
+		}
+	}
+	return faultsKey{r.judge, [sha256.Size]byte(hash.Sum(nil))}
+}
+
+// findFaults joins the search for a review's faults, or begins it if takeWorker succeeds. Otherwise it returns nil.
+func (g *Guard) findFaults(ctx context.Context, r *review, takeWorker func() bool) *task[faults] {
+	key := r.key()
+	if known, ok := g.recent.Get(key); ok {
+		return known.(*task[faults])
+	}
+	if !takeWorker() {
+		return nil
+	}
+	search := start(ctx, g.releaseWorker, func() (faults, error) {
+		next, stored, err := r.crds()
+		if err != nil {
+			return faults{}, err
+		}
+		found := faults{findings: r.judge.Faults(next, stored), next: installed.Outline(next.Definition), convertsByWebhook: next.ConvertsByWebhook()}
+		if stored != nil {
+			found.stored = installed.Outline(stored.Definition)
+		}
+		for i := range found.findings {
+			// No answer has room for a witness, and one can be megabytes.
+			found.findings[i].Witness, found.findings[i].Claim = nil, nil
+		}
+		return found, nil
+	})
+	g.recent.Add(key, search, recentFor)
+	return search
+}
+
+func (g *Guard) releaseWorker() { g.workers.Release(1) }

@@ -1,0 +1,57 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// task is work that cannot be interrupted. It runs apart from its review, so that the answer never waits for it too long.
+type task[T any] struct {
+	done   chan struct{}
+	result T
+	err    error
+}
+
+// start begins the work, and calls release when it has ended in any way.
+func start[T any](ctx context.Context, release func(), work func() (T, error)) *task[T] {
+	t := &task[T]{done: make(chan struct{})}
+	go func() {
+		defer close(t.done)
+		defer release()
+		defer func() {
+			if value := recover(); value != nil {
+				t.err = crashed(ctx, value)
+			}
+		}()
+		t.result, t.err = work()
+	}()
+	return t
+}
+
+func (t *task[T]) wait(ctx context.Context) (T, error) {
+	select {
+	case <-t.done:
+		return t.result, t.err
+	case <-ctx.Done():
+		var none T
+		return none, errBusy
+	}
+}
+
+// crashError is a recovered panic.
+type crashError struct{ value any }
+
+func (e *crashError) Error() string {
+	return fmt.Sprintf("crdguard crashed and could not judge this request: %v", e.value)
+}
+
+// crashed records a recovered panic. It must be called on the goroutine that panicked.
+func crashed(ctx context.Context, value any) error {
+	err := &crashError{value}
+	crashes.Inc()
+	log.FromContext(ctx).Error(err, "Recovered from a panic", "stack", string(debug.Stack()))
+	return err
+}

@@ -1,0 +1,86 @@
+package admission
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/crdguard/crdguard/internal/notice"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/engine"
+)
+
+func (g *Guard) validate(ctx context.Context, request admission.Request) admission.Response {
+	judge := g.options.Engine()
+	r, err := newReview(&request, judge)
+	if err != nil {
+		return failed(judge.Policy.Mode, err)
+	}
+	if r == nil {
+		return admission.Allowed("")
+	}
+	findings, err := g.examine(ctx, r)
+	findings = notice.Select(findings)
+	// One error is a verdict, whatever else could not be found out.
+	if err != nil && !slices.ContainsFunc(findings, isError) {
+		return failed(judge.Policy.Mode, err)
+	}
+	count(findings)
+	response := verdict(judge.Policy.Mode, r.name(), findings)
+	if len(findings) > 0 {
+		log.FromContext(ctx).Info("Judged a CRD", "operation", request.Operation, "decision", decisionOf(&response), "checks", checkNames(findings))
+	}
+	return response
+}
+
+// examine returns what it found before any error.
+func (g *Guard) examine(ctx context.Context, r *review) ([]check.Finding, error) {
+	var findings []check.Finding
+	if r.next != nil {
+		search := g.findFaults(ctx, r, func() bool { return queue(ctx, g.workers, 1) })
+		if search == nil {
+			return nil, errBusy
+		}
+		found, err := search.wait(ctx)
+		if err != nil {
+			return nil, err
+		}
+		findings = slices.Concat(found.findings, g.newConflicts(ctx, r.judge, found))
+		if r.stored == nil && !found.convertsByWebhook {
+			return findings, nil
+		}
+	}
+	harm, err := g.harm(ctx, r)
+	return append(findings, harm...), err
+}
+
+// newConflicts leaves out those that the stored CRD already had.
+func (g *Guard) newConflicts(ctx context.Context, judge *engine.Engine, found faults) []check.Finding {
+	conflicts := g.options.Conflicts(ctx, judge, found.next)
+	if len(conflicts) == 0 || found.stored == nil {
+		return conflicts
+	}
+	known := g.options.Conflicts(ctx, judge, found.stored)
+	return slices.DeleteFunc(conflicts, func(conflict check.Finding) bool {
+		return slices.ContainsFunc(known, func(old check.Finding) bool { return old.Identity() == conflict.Identity() })
+	})
+}
+
+// busy answers a review that found no room.
+func (g *Guard) busy() admission.Response { return failed(g.options.Engine().Policy.Mode, errBusy) }
+
+// failed answers a review that got no verdict.
+func failed(mode engine.Mode, err error) admission.Response {
+	_, crash := errors.AsType[*crashError](err)
+	switch {
+	case crash || mode == engine.Warn:
+		return unjudged(err)
+	case errors.Is(err, errBusy):
+		return tryAgain()
+	}
+	return admission.Errored(http.StatusBadRequest, err)
+}
