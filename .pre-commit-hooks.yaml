@@ -4,7 +4,7 @@
   name: crdguard
   description: Check CRDs and custom resources, building crdguard with Go.
   language: golang
-  entry: crdguard check
+  entry: crdguard check --allow-empty
   types: [yaml]
   exclude: (^|/)templates/
   require_serial: true
@@ -13,7 +13,7 @@
   name: crdguard
   description: Check CRDs and custom resources with the crdguard on PATH.
   language: system
-  entry: crdguard check
+  entry: crdguard check --allow-empty
   types: [yaml]
   exclude: (^|/)templates/
   require_serial: true
@@ -22,7 +22,7 @@
   name: crdguard
   description: Check CRDs and custom resources, building crdguard's image with Docker.
   language: docker
-  entry: crdguard check
+  entry: crdguard check --allow-empty
   types: [yaml]
   exclude: (^|/)templates/
   require_serial: true

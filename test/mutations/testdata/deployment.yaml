@@ -2,7 +2,6 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: shop
-  namespace: shop
   labels: {app.kubernetes.io/name: shop, app.kubernetes.io/instance: shop}
 spec:
   replicas: 3

@@ -1,0 +1,4 @@
+kind: Deployment
+image: shop:1
+password: first-secret
+cause: ""
