@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path"
 	"runtime"
@@ -113,22 +112,4 @@ func timeWorkloads(ctx context.Context, chosen []workload, runs int, keep bool) 
 		}
 	}
 	return nil
-}
-
-// suite is the Go benchmarks of some packages.
-type suite struct {
-	name     string
-	packages []string
-}
-
-var suites = []suite{
-	{"mutations", []string{"./internal/mutate"}},
-}
-
-func (s suite) run(ctx context.Context) error {
-	fmt.Printf("\n%s:\n", s.name)
-	// One package at a time, or they would share the cores.
-	cmd := exec.CommandContext(ctx, "go", append([]string{"test", "-p=1", "-run=^$", "-bench=.", "-timeout=60m"}, s.packages...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = controlplane.Root(), os.Stdout, os.Stderr
-	return cmd.Run()
 }
