@@ -99,24 +99,36 @@ type fitter struct {
 
 // fit adds the roomiest bounds with which the terms are comfortable together, or else within the budget.
 func (f *fitter) fit(terms []*term, budget uint64) {
+	if sum(terms, f.bounds) <= comfortable(budget) {
+		return
+	}
+	// The limit of one call at run time is lower than a rule's budget. Stay below it too, where that is easy.
+	if len(terms) == 1 && f.reach(terms, min(comfortable(budget), crd.CallCostLimit), levels[:roomyLevels], false) {
+		return
+	}
 	for _, target := range []uint64{comfortable(budget), budget} {
-		if sum(terms, f.bounds) <= target {
+		if sum(terms, f.bounds) <= target || f.reach(terms, target, levels[:roomyLevels], false) || f.reach(terms, target, levels, true) {
 			return
 		}
-		// A rule too cheap to matter, even among all the others, is no reason to bound a field.
-		var drivers []*crd.Node
-		for _, t := range terms {
-			if t.totalWith(f.bounds) > target/uint64(2*len(terms)) { //nolint:gosec // A length.
-				drivers = append(drivers, t.drivers...)
-			}
-		}
-		for i, l := range slices.Concat(levels[:roomyLevels], levels) {
-			if trial := f.tightened(drivers, l, i >= roomyLevels); sum(terms, trial) <= target {
-				f.adopt(trial, drivers, terms, target)
-				return
-			}
+	}
+}
+
+// reach adopts the first of the levels at which the terms cost no more than the target.
+func (f *fitter) reach(terms []*term, target uint64, tried []level, alsoDeclared bool) bool {
+	// A rule too cheap to matter, even among all the others, is no reason to bound a field.
+	var drivers []*crd.Node
+	for _, t := range terms {
+		if t.totalWith(f.bounds) > target/uint64(2*len(terms)) {
+			drivers = append(drivers, t.drivers...)
 		}
 	}
+	for _, l := range tried {
+		if trial := f.tightened(drivers, l, alsoDeclared); sum(terms, trial) <= target {
+			f.adopt(trial, drivers, terms, target)
+			return true
+		}
+	}
+	return false
 }
 
 func (f *fitter) tightened(drivers []*crd.Node, l level, alsoDeclared bool) crd.Bounds {

@@ -16,18 +16,18 @@ import (
 func reportCosts(p *check.Pass, matches func(cost, budget uint64) bool) {
 	for _, v := range costedVersions(p.CRD) {
 		terms := termsFor(p, v)
-		reported := false
 		for _, t := range terms {
 			if !matches(t.total, p.Budgets.Rule) || isGrandfathered(p, v) {
 				continue
 			}
 			f := p.ReportRule(v, t.rule, t.key, "the %s `%s` %s", t.key, crd.Shorten(t.source()), share(t.total, p.Budgets.Rule))
-			f.Cause, reported = t.source(), true
+			f.Cause = t.source()
 			explainCost(p, f, v, []*term{t}, p.Budgets.Rule)
 		}
 		total := sum(terms, nil)
 		// Where single rules account for the total, mending them mends it.
-		if !matches(total, p.Budgets.Schema) || reported && sumWithin(terms, p.Budgets.Rule) <= p.Budgets.Schema && terms[0].total > p.Budgets.Rule {
+		rest := sumWithin(terms, p.Budgets.Rule)
+		if !matches(total, p.Budgets.Schema) || rest < total && !matches(rest, p.Budgets.Schema) && !isGrandfathered(p, v) {
 			continue
 		}
 		f := p.ReportRule(v, terms[0].rule, terms[0].key, "the schema, with all its rules, %s", share(total, p.Budgets.Schema))
