@@ -1,0 +1,103 @@
+// Package verdicts_test holds crdguard's findings to a real API server that has no webhook.
+package verdicts_test
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/engine"
+	"github.com/crdguard/crdguard/test/controlplane"
+	"github.com/crdguard/crdguard/test/fixture"
+)
+
+// server is an API server together with an engine for its release.
+type server struct {
+	client *dynamic.DynamicClient
+	engine *engine.Engine
+}
+
+func newServer(t *testing.T) *server {
+	t.Helper()
+	config := rest.CopyConfig(controlplane.New(t, controlplane.Options{}).Config)
+	config.WarningHandler = rest.NoWarnings{}
+	version, err := discovery.NewDiscoveryClientForConfigOrDie(config).ServerVersion()
+	if err != nil {
+		t.Fatal(err)
+	}
+	release, err := crd.ParseRelease(version.GitVersion)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &server{dynamic.NewForConfigOrDie(config), engine.New(engine.Options{Release: release})}
+}
+
+func (s *server) decode(t *testing.T, manifest map[string]any) *crd.CRD {
+	t.Helper()
+	return fixture.DecodeFor(t, manifest, s.engine.Release)
+}
+
+func (s *server) crds() dynamic.ResourceInterface {
+	return s.client.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+}
+
+func (s *server) objects(c *crd.CRD, version string) dynamic.ResourceInterface {
+	spec := c.Definition.Spec
+	resource := s.client.Resource(schema.GroupVersionResource{Group: spec.Group, Version: version, Resource: spec.Names.Plural})
+	if c.Namespaced() {
+		return resource.Namespace(metav1.NamespaceDefault)
+	}
+	return resource
+}
+
+var dryRun = metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
+
+// tryCRD returns the API server's verdict on creating a CRD.
+func (s *server) tryCRD(t *testing.T, manifest map[string]any) error {
+	t.Helper()
+	_, err := s.crds().Create(t.Context(), &unstructured.Unstructured{Object: manifest}, dryRun)
+	return err
+}
+
+// install returns once the CRDs take creates at full speed.
+func (s *server) install(t *testing.T, manifests []map[string]any) {
+	t.Helper()
+	for _, manifest := range manifests {
+		if _, err := s.crds().Create(t.Context(), &unstructured.Unstructured{Object: manifest}, metav1.CreateOptions{}); err != nil {
+			t.Fatalf("%v\n%s", err, crd.Show(manifest))
+		}
+	}
+	for _, manifest := range manifests {
+		c := s.decode(t, manifest)
+		err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
+			_, err := s.objects(c, c.Served()[0].Name).List(ctx, metav1.ListOptions{})
+			return err == nil, nil
+		})
+		if err != nil {
+			t.Fatalf("%s is not served: %v", c.Name(), err)
+		}
+	}
+	// The API server delays each create by two seconds during a CRD's first five.
+	time.Sleep(5 * time.Second)
+}
+
+// inOwnGroup moves a CRD into a group that no other has.
+func inOwnGroup(manifest map[string]any, serial int) map[string]any {
+	u := &unstructured.Unstructured{Object: manifest}
+	plural, _, _ := strings.Cut(u.GetName(), ".")
+	group := "g" + strconv.Itoa(serial) + ".example.com"
+	u.SetName(plural + "." + group)
+	_ = unstructured.SetNestedField(manifest, group, "spec", "group")
+	return manifest
+}

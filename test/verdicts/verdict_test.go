@@ -1,0 +1,82 @@
+package verdicts_test
+
+import (
+	"slices"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/validation"
+	"github.com/crdguard/crdguard/test/fixture"
+)
+
+func TestVerdictsAreTheServers(t *testing.T) {
+	s := newServer(t)
+	t.Run("CRDs", s.compareOnCRDs)
+	t.Run("objects", s.compareOnObjects)
+}
+
+func (s *server) compareOnCRDs(t *testing.T) {
+	manifests := []map[string]any{
+		fixture.Fragment(t, "name: {type: string, maxLenght: 3}"),
+		fixture.Fragment(t, "names: {type: array, items: {type: string, maxLenght: 3}}"),
+		fixture.Fragment(t, "names: {type: object, additionalProperties: {type: object, properties: {a: {typ: string, type: string}}}}"),
+		fixture.Fragment(t, "name: {type: string, maxLength: many}"),
+		fixture.Fragment(t, "{type: object, required: [on]}"),
+	}
+	for _, c := range fixture.Cases(t) {
+		manifests = append(manifests, c.Manifest(t, "crd"), c.Manifest(t, "fixed"))
+	}
+	for seed := range 400 {
+		g := fixture.NewGenerator(seed)
+		g.Faults = 0.08
+		manifests = append(manifests, fixture.WithSpec(g.Object(2)))
+	}
+	for _, manifest := range manifests {
+		c, findings := s.engine.Decode(manifest)
+		if c != nil {
+			findings = append(findings, s.engine.Refusals(c, nil)...)
+		}
+		// A dry run does not reach etcd.
+		refused := slices.ContainsFunc(findings, func(f check.Finding) bool {
+			return f.Severity == check.Error && f.Check != validation.TooLargeToStore.Name
+		})
+		if err := s.tryCRD(t, manifest); refused != (err != nil) {
+			t.Errorf("got %+v, and the API server says %v\n%.2000s", findings, err, crd.ShowWhole(manifest))
+		}
+	}
+}
+
+func (s *server) compareOnObjects(t *testing.T) {
+	var manifests, specs []map[string]any
+	for seed := 0; len(manifests) < 80; seed++ {
+		spec := fixture.NewGenerator(seed).Object(3)
+		if manifest := inOwnGroup(fixture.WithSpec(spec), seed); len(s.decode(t, manifest).Versions[0].Root().Walk()) > 4 && s.tryCRD(t, manifest) == nil {
+			manifests, specs = append(manifests, manifest), append(specs, spec)
+		}
+	}
+	s.install(t, manifests)
+	g, accepted := fixture.NewGenerator(0), 0
+	for i, manifest := range manifests {
+		c := s.decode(t, manifest)
+		for range 15 {
+			object := fixture.Widget("w", g.Value(specs[i], 0.02))
+			object["apiVersion"] = c.Versions[0].APIVersion()
+			outcome, findings := s.engine.Object(c, runtime.DeepCopyJSON(object), nil)
+			stored, err := s.objects(c, "v1").Create(t.Context(), &unstructured.Unstructured{Object: object}, dryRun)
+			if (len(findings) > 0) != (err != nil) || err == nil && !crd.Equal(stored.Object["spec"], outcome.Stored["spec"]) {
+				t.Errorf("got %s and %+v, and from the API server %v and %v\nobject %s\nschema %s",
+					crd.ShowWhole(outcome.Stored["spec"]), findings, stored, err, crd.ShowWhole(object["spec"]), crd.ShowWhole(specs[i]))
+			}
+			if err == nil {
+				accepted++
+			}
+		}
+	}
+	if accepted < 200 {
+		t.Errorf("only %d objects were accepted", accepted)
+	}
+}
