@@ -16,6 +16,7 @@ import (
 const (
 	maxPlace = 253
 	maxPart  = 700
+	maxNames = 400
 	// maxWarnings stays under the 4,096 past which the API server cuts every warning to 256, with room for others'.
 	maxWarnings = 3600
 )
@@ -38,6 +39,12 @@ func Place(finding *check.Finding) string {
 // Describe says what is wrong and how to mend it.
 func Describe(finding *check.Finding) string {
 	text := fmt.Sprintf("crdguard %s[%s]: %s", finding.Severity, finding.Check, Line(finding.Message))
+	if affected := finding.Affected; affected != nil && len(affected.Examples) > 0 {
+		text += "; objects: " + shorten(strings.Join(affected.Examples, ", "), maxNames)
+		if more := affected.Count - len(affected.Examples); more > 0 {
+			text += fmt.Sprintf(" and %d more", more)
+		}
+	}
 	if finding.Note != "" {
 		text += "; note: " + Line(finding.Note)
 	}

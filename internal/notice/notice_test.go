@@ -19,6 +19,7 @@ func TestTheAPIServerPassesOnEveryWarningWhole(t *testing.T) {
 		return check.Finding{
 			Check: "some-check", Severity: check.Warning,
 			Field: text.Draw(t, "field"), Message: text.Draw(t, "message"), Note: text.Draw(t, "note"), Help: text.Draw(t, "help"),
+			Affected: &check.Affected{Count: 9, Examples: []string{text.Draw(t, "object")}},
 		}
 	})
 	rapid.Check(t, func(t *rapid.T) {
