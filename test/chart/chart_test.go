@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/test/controlplane"
 	"github.com/crdguard/crdguard/test/install"
 )
@@ -66,6 +67,20 @@ func TestKustomizeBaseIsCurrent(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, string(got)); diff != "" {
 		t.Errorf("%s is stale; run make generate (-chart +file):\n%s", path, diff)
+	}
+}
+
+func TestTheSamplePolicyMeansTheSameThroughTheChart(t *testing.T) {
+	sample, err := os.ReadFile(filepath.Join(controlplane.Root(), "config", "samples", "policy.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, rendered, _ := strings.Cut(mustRender(t, "config:\n  "+strings.ReplaceAll(string(sample), "\n", "\n  ")), "policy.yaml: |\n")
+	rendered, _, _ = strings.Cut(rendered, "\n---")
+	want, wantErr := engine.ParsePolicy(sample)
+	got, gotErr := engine.ParsePolicy([]byte(rendered))
+	if diff := cmp.Diff(want, got); wantErr != nil || gotErr != nil || diff != "" {
+		t.Errorf("errors: %v and %v; -file +chart:\n%s", wantErr, gotErr, diff)
 	}
 }
 

@@ -76,6 +76,11 @@ func (p *Pod) Metric(ctx context.Context, name string, labels ...string) (float6
 	if err != nil {
 		return 0, err
 	}
+	return SumSamples(page, name, labels...)
+}
+
+// SumSamples is Metric for any page in Prometheus's text format.
+func SumSamples(page, name string, labels ...string) (float64, error) {
 	var sum float64
 	for line := range strings.Lines(page) {
 		lacks := func(label string) bool { return !strings.Contains(line, label) }

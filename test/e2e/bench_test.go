@@ -1,0 +1,188 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admission/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crdguard/crdguard/internal/admission"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/engine"
+)
+
+func timed(work func()) time.Duration {
+	start := time.Now()
+	work()
+	return time.Since(start)
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+const cpuSeconds = "process_cpu_seconds_total"
+
+func (c *cluster) reportMemory(b *testing.B) {
+	b.Helper()
+	b.ReportMetric(float64(c.peakMemory(b)>>20), "peak-MiB")
+}
+
+// BenchmarkAnswer times the two handlers, one after the other and without an API server, on a create of each real CRD.
+func BenchmarkAnswer(b *testing.B) {
+	log.SetLogger(logr.Discard())
+	var reviews [][]byte
+	for _, definition := range corpus(b) {
+		reviews = append(reviews, review(b, admissionv1.Create, toJSON(b, definition), nil))
+	}
+	var total, slowest time.Duration
+	for b.Loop() {
+		judge := engine.New(engine.Options{MinSeverity: check.Warning})
+		guard := admission.NewGuard(admission.Options{
+			Engine: func() *engine.Engine { return judge },
+			Conflicts: func(context.Context, *engine.Engine, *apiextensionsv1.CustomResourceDefinition) []check.Finding {
+				return nil
+			},
+		})
+		for _, body := range reviews {
+			took := timed(func() {
+				for _, handler := range []http.Handler{guard.Explainer(), guard.Enforcer()} {
+					request, response := httptest.NewRequestWithContext(b.Context(), http.MethodPost, "/", bytes.NewReader(body)), httptest.NewRecorder()
+					request.Header.Set("Content-Type", "application/json")
+					if handler.ServeHTTP(response, request); !strings.Contains(response.Body.String(), `"allowed":true`) {
+						b.Fatal(response.Body)
+					}
+				}
+			})
+			total, slowest = total+took, max(slowest, took)
+		}
+	}
+	b.ReportMetric(milliseconds(total)/float64(b.N*len(reviews)), "mean-ms")
+	b.ReportMetric(milliseconds(slowest), "slowest-ms")
+}
+
+// BenchmarkDryRunCreate sends each real CRD to an API server without crdguard and to one with it, in turn.
+// With two replicas, the two webhooks' calls for one CRD may reach different ones, which share no work.
+func BenchmarkDryRunCreate(b *testing.B) {
+	crds := corpus(b)
+	for _, replicas := range []string{"replicaCount=1", "replicaCount=2"} {
+		b.Run(replicas, func(b *testing.B) {
+			bare, guarded := bareCluster(b), ownCluster(b, append(failClosed, "--set", replicas)...)
+			took := map[*cluster]time.Duration{}
+			bareCPU, guardedCPU, webhookCPU := bare.apiServerMetric(b, cpuSeconds), guarded.apiServerMetric(b, cpuSeconds), guarded.metric(b, cpuSeconds)
+			for round := 0; b.Loop(); round++ {
+				for _, definition := range crds {
+					// A label of its own keeps a later round out of the webhook's cache.
+					definition.SetLabels(map[string]string{"round": strconv.Itoa(round)})
+					body := toJSON(b, definition)
+					for _, c := range []*cluster{bare, guarded} {
+						took[c] += timed(func() { must(b, c.create(b.Context(), crdsPath, body, dryRun).err) })
+					}
+				}
+			}
+			b.ReportMetric(took[bare].Seconds()/float64(b.N), "bare-s")
+			b.ReportMetric(took[guarded].Seconds()/float64(b.N), "guarded-s")
+			b.ReportMetric(took[guarded].Seconds()/took[bare].Seconds(), "x-bare")
+			// What the API server spends on making the calls is a floor that no webhook can get under.
+			b.ReportMetric((guarded.apiServerMetric(b, cpuSeconds)-guardedCPU)/(bare.apiServerMetric(b, cpuSeconds)-bareCPU), "x-apiserver-cpu")
+			b.ReportMetric((guarded.metric(b, cpuSeconds)-webhookCPU)/float64(b.N), "webhook-cpu-s")
+			guarded.reportMemory(b)
+		})
+	}
+}
+
+// BenchmarkReplay sets a breaking update, for which every stored object is read and judged, against a bare
+// paged list of those objects with client-go.
+func BenchmarkReplay(b *testing.B) {
+	const group = "replay.example.com"
+	c := ownCluster(b, append(failClosed, "--set", "webhook.timeoutSeconds=30")...)
+	schemaWith := func(maxPort int) string {
+		return widgets(group, fmt.Sprintf(`%s, ports: {type: array, maxItems: 16, items: {type: object, required: [port],
+  x-kubernetes-validations: [{rule: "self.port != 22"}],
+  properties: {port: {type: integer, maximum: %d}, name: {type: string, pattern: "^[a-z0-9-]+$"}, protocol: {type: string, default: TCP}}}}`,
+			sizeAndZone, maxPort))
+	}
+	wantClean(b, c.apply(b.Context(), schemaWith(65535)))
+	c.store(b, schemaWith(65535), widget(group, "first"))
+	objects := dynamic.NewForConfigOrDie(c.plane.Config).Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"})
+
+	stored := 1
+	for _, count := range []int{2000, 20000} {
+		b.Run(fmt.Sprintf("objects=%d", count), func(b *testing.B) {
+			fill(b, objects, group, stored, count)
+			stored = max(stored, count)
+			var listing, replaying time.Duration
+			for b.Loop() {
+				listing += timed(func() { listAll(b, objects) })
+				replaying += timed(func() { wantWarned(b, c.apply(b.Context(), schemaWith(32767), dryRun), "spec.ports.*.port") })
+			}
+			b.ReportMetric(milliseconds(listing)/float64(b.N), "list-ms")
+			b.ReportMetric(milliseconds(replaying)/float64(b.N), "replay-ms")
+			b.ReportMetric(replaying.Seconds()/listing.Seconds(), "x-list")
+			c.reportMemory(b)
+		})
+	}
+}
+
+func fill(b *testing.B, objects dynamic.NamespaceableResourceInterface, group string, from, to int) {
+	b.Helper()
+	var writers errgroup.Group
+	writers.SetLimit(16)
+	for i := from; i < to; i++ {
+		writers.Go(func() error {
+			object := parse(widget(group, fmt.Sprintf("widget-%d", i)))
+			var ports []any
+			for port := range 1 + i%6 {
+				ports = append(ports, map[string]any{"port": int64(1024 + i + port), "name": fmt.Sprintf("port-%d", port)})
+			}
+			if err := unstructured.SetNestedSlice(object.Object, ports, "spec", "ports"); err != nil {
+				return err
+			}
+			_, err := objects.Namespace(metav1.NamespaceDefault).Create(b.Context(), object, metav1.CreateOptions{})
+			return err
+		})
+	}
+	must(b, writers.Wait())
+}
+
+func listAll(b *testing.B, objects dynamic.ResourceInterface) {
+	b.Helper()
+	for options := (metav1.ListOptions{Limit: 500}); ; {
+		page, err := objects.List(b.Context(), options)
+		must(b, err)
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return
+		}
+	}
+}
+
+// BenchmarkBurst creates 200 real CRDs at once on a new cluster, as the install of a large provider does.
+func BenchmarkBurst(b *testing.B) {
+	crds := corpus(b)
+	for b.Loop() {
+		b.StopTimer()
+		c := ownCluster(b)
+		b.StartTimer()
+		slowest := c.burst(b, crds[:min(len(crds), burstSize)])
+		b.StopTimer()
+		b.ReportMetric(milliseconds(slowest), "slowest-change-cause-ms")
+		b.ReportMetric(c.metric(b, "crdguard_evaluations_total", `decision="busy"`), "retries")
+		c.reportMemory(b)
+		c.Stop()
+		c.plane.Stop()
+		b.StartTimer()
+	}
+}

@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/test/install"
+)
+
+// review returns what the API server would send. The objects are JSON, or nil.
+func review(tb testing.TB, operation admissionv1.Operation, object, old []byte) []byte {
+	tb.Helper()
+	return toJSON(tb, admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
+		Request: &admissionv1.AdmissionRequest{
+			UID: "1", Operation: operation, Object: runtime.RawExtension{Raw: object}, OldObject: runtime.RawExtension{Raw: old},
+		},
+	})
+}
+
+// post goes to a pod's port directly, as any pod in the cluster could.
+func post(tb testing.TB, pod *install.Pod, trust *tls.Config, path, body string) *admissionv1.AdmissionResponse {
+	tb.Helper()
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true}}
+	request, err := http.NewRequestWithContext(tb.Context(), http.MethodPost, "https://"+pod.Address("webhook").String()+path, strings.NewReader(body))
+	must(tb, err)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := client.Do(request)
+	must(tb, err)
+	defer response.Body.Close()
+	var answered admissionv1.AdmissionReview
+	must(tb, json.NewDecoder(response.Body).Decode(&answered))
+	return answered.Response
+}
+
+func TestAMalformedReviewLeavesTheServerRunning(t *testing.T) {
+	c := sharedCluster(t)
+	for _, path := range []string{"/validate-crds", "/mutate-crds", "/mutate-namespace", "/mutate-change-cause"} {
+		if response := post(t, c.Pods()[0], trusting(c.awaitKeyring(t, atRest)), path, "{not json"); response.Result.Code != http.StatusBadRequest || response.Result.Message == "" {
+			t.Errorf("%s: want 400 with a reason, got %+v", path, response.Result)
+		}
+	}
+	if _, err := c.Pods()[0].Get(t.Context(), "health", "/healthz"); err != nil || len(c.Pods()) != 2 {
+		t.Errorf("%d pods run, and the first one's health is %v", len(c.Pods()), err)
+	}
+}
+
+func TestAMadeUpReviewLearnsNothingOfObjects(t *testing.T) {
+	const group = "private.example.com"
+	c := sharedCluster(t)
+	c.populated(t, group)
+	claimed := parse(widgets(group, sizeAndZone))
+	claimed.Object["status"] = map[string]any{"conditions": []any{map[string]any{"type": "Established", "status": "True"}}}
+
+	response := post(t, c.Pods()[0], trusting(c.awaitKeyring(t, atRest)), "/validate-crds", string(review(t, admissionv1.Delete, nil, toJSON(t, claimed))))
+	if message := response.Result.Message; response.Allowed || strings.Contains(message, "default/first") || !strings.Contains(message, "not the one that is installed") {
+		t.Errorf("want a denial that names no object, got %q", message)
+	}
+}
