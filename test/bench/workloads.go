@@ -89,7 +89,7 @@ func alone(name string, prepare func(context.Context, *inputs) command) workload
 func checkRoutes(count int, aim target) workload {
 	return workload{fmt.Sprint("check-routes-", count), kubeconform, aim, func(_ context.Context, in *inputs) []command {
 		return []command{
-			in.crdguard("check", "--crds", in.routeCRD(), in.routes(count)),
+			in.crdguard("check", "--crds", in.routeCRD(), in.routes(count)).printing(fmt.Sprint(count, " objects")),
 			in.kubeconform(in.routes(count)).printing(fmt.Sprintf("Valid: %d,", count)),
 		}
 	}}
@@ -97,7 +97,7 @@ func checkRoutes(count int, aim target) workload {
 
 func diffRoutes(count int) workload {
 	return alone(fmt.Sprint("diff-routes-", count), func(_ context.Context, in *inputs) command {
-		return in.crdguard("diff", in.routeCRD(), in.narrowedRouteCRD(), "--objects", in.routes(count))
+		return in.crdguard("diff", in.routeCRD(), in.narrowedRouteCRD(), "--objects", in.routes(count)).printing("no stored object is harmed")
 	})
 }
 
@@ -110,7 +110,7 @@ func previewRoutes(count int) workload {
 
 func auditRoutes(count int) workload {
 	return alone(fmt.Sprint("audit-routes-", count), func(ctx context.Context, in *inputs) command {
-		return in.crdguard("audit", "--kubeconfig", in.cluster(ctx, in.routeCRD(), count))
+		return in.crdguard("audit", "--kubeconfig", in.cluster(ctx, in.routeCRD(), count)).printing(fmt.Sprint(count, " "))
 	})
 }
 
