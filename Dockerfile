@@ -8,7 +8,9 @@ RUN go mod download
 COPY cmd cmd
 COPY internal internal
 COPY pkg pkg
-ARG TARGETOS TARGETARCH VERSION
+ARG TARGETOS
+ARG TARGETARCH
+ARG VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/ \
     -ldflags "-s -w -X github.com/crdguard/crdguard/internal/version.stamped=$VERSION" ./cmd/...
 
