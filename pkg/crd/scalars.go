@@ -45,13 +45,19 @@ var patterns = lru.New(256)
 
 // Matches reports whether a string meets a schema's pattern. Nothing meets one that does not compile.
 func Matches(pattern, s string) bool {
+	compiled := CompilePattern(pattern)
+	return compiled != nil && compiled.MatchString(s)
+}
+
+// CompilePattern returns a schema's pattern compiled, or nil if it does not compile.
+func CompilePattern(pattern string) *regexp.Regexp {
 	cached, found := patterns.Get(pattern)
 	if !found {
 		cached, _ = regexp.Compile(pattern)
 		patterns.Add(pattern, cached)
 	}
 	compiled, _ := cached.(*regexp.Regexp)
-	return compiled != nil && compiled.MatchString(s)
+	return compiled
 }
 
 // checkNumber compares small whole numbers itself, and asks the API server's validator about all others.

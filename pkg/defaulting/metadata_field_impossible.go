@@ -55,9 +55,7 @@ func findImpossibleMetadata(p *check.Pass) {
 			f := p.ReportField(v, n, "type", "%s can never be set: in an object's metadata it is not of type %s", n.Field(), n.Type)
 			f.Note = "the schema refuses every other type, and metadata coercion refuses this one"
 			f.Help = "give the field the type that it has in ObjectMeta; labels and annotations are maps of strings"
-			if object, _, ok := b.Find(witness.Plan{{Node: n}}, witness.Within(holder)); ok {
-				witness.Attach(f, object, check.Claim{Harm: check.Refused, Error: "cannot unmarshal"})
-			}
+			b.ShowRefusal(f, witness.Plan{{Node: n}}, witness.Within(holder))
 		default:
 			continue
 		}

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/crdguard/crdguard/pkg/check"
@@ -32,118 +31,38 @@ var RuntimeCost = &check.Check{
 	},
 }
 
-// load is a rule on an object at its declared bounds.
-type load struct {
-	*term
-	growth witness.Growth
-	// perCall is first the estimate for that object, and then a prediction from a smaller one.
-	perCall, calls uint64
-	repeaters      crd.Bounds
-}
-
 func checkRuntimeCost(p *check.Pass, v *crd.Version) {
 	terms := termsFor(p, v)
 	if sum(terms, nil) <= crd.CallCostLimit {
 		return
 	}
+	const negligible = crd.RequestCostLimit / 100
 	var loads []*load
 	for _, t := range terms {
-		// A rule over its budget is refused anyway, and one this cheap cannot tip the sum.
-		if t.key == ruleKey && t.total > crd.RequestCostLimit/100 && t.total <= p.Budgets.Rule {
+		// A rule over its budget is refused anyway.
+		if t.key == ruleKey && t.total > negligible && t.total <= p.Budgets.Rule {
 			loads = append(loads, loadOf(t))
 		}
 	}
-	b := witness.For(p, v)
-	together := totalOf(loads) > crd.RequestCostLimit
+	largest := together(loads).Sizes
+	mayExceedRequest := perRequest(loads, largest) > crd.RequestCostLimit
 	for _, l := range loads {
-		if l.perCall > crd.CallCostLimit || together {
-			l.predict(b)
+		if mayExceedRequest || l.perCall(largest) > crd.CallCostLimit {
+			l.calibrate(witness.For(p, v))
 		}
-		if l.perCall > crd.CallCostLimit && showExcess(p, v, l, []*load{l}, l.growth) {
+		if l.perCall(largest) > crd.CallCostLimit && showExcess(p, v, []*load{l}, shrunk(l.growth, crd.CallCostLimit, l.perCall)) {
 			return
 		}
 	}
-	if totalOf(loads) <= crd.RequestCostLimit {
-		return
-	}
-	all := witness.Growth{Sizes: crd.Bounds{}, Repeat: loads[0].growth.Repeat}
-	loads = slices.DeleteFunc(loads, func(l *load) bool { return totalOf([]*load{l}) < crd.RequestCostLimit/100 })
-	for _, l := range loads {
-		maps.Copy(all.Sizes, l.growth.Sizes)
-		maps.Copy(all.Sizes, l.repeaters)
-		all.Fields = append(all.Fields, l.growth.Fields...)
-	}
-	showExcess(p, v, loads[0], loads, all)
-}
-
-func totalOf(loads []*load) (total uint64) {
-	for _, l := range loads {
-		total = crd.AddCost(total, crd.MultiplyCost(l.perCall, l.calls))
-	}
-	return total
-}
-
-func loadOf(t *term) *load {
-	l := &load{term: t, growth: witness.Growth{Sizes: crd.Bounds{}}, calls: 1, repeaters: crd.Bounds{}}
-	for _, n := range t.drivers {
-		_, limit := n.Bound()
-		switch {
-		case limit == nil:
-		case n.Within(t.rule.Node):
-			l.growth.Sizes[n] = *limit
-		default:
-			l.repeaters[n], l.calls = *limit, crd.MultiplyCost(l.calls, uint64(max(*limit, 0)))
-		}
-	}
-	l.perCall = l.estimateAt(l.growth.Sizes)
-	return l
-}
-
-// estimateAt estimates one run on ASCII values of these sizes, with every other field small.
-func (l *load) estimateAt(sizes crd.Bounds) uint64 {
-	bounds := crd.Bounds{}
-	for _, n := range l.drivers {
-		size := max(sizes[n], 1)
-		if keyword, _ := n.Bound(); keyword == "maxLength" {
-			size = (size + crd.BytesPerCharacter - 1) / crd.BytesPerCharacter
-		}
-		bounds[n] = size
-	}
-	cost, _ := l.rule.Estimate(l.expression, bounds)
-	return cost
-}
-
-// predict runs the rule on short lists and scales the real cost up as the estimate scales. The estimate
-// alone is far too high for most rules, and a run at full size is too slow to try on all.
-func (l *load) predict(b *witness.Builder) {
-	const shortList = 6
-	small := maps.Clone(l.growth.Sizes)
-	for n, size := range small {
-		if n.Element() != nil {
-			small[n] = min(size, shortList)
-		}
-	}
-	scale := float64(l.perCall) / float64(max(l.estimateAt(small), 1))
-	n, mentions := l.rule.Node, b.Analyze(l.rule, l.expression).Mentions
-	l.perCall = 0
-	for _, g := range []witness.Growth{{Fields: mentions}, {Fields: mentions, Repeat: true}, {}} {
-		g.Sizes, g.Fields = small, append(slices.Clip(g.Fields), n)
-		value, fits := b.Grow(n, b.Minimal(n), g)
-		if !fits || len(b.Judge(n, value, nil)) > 0 {
-			continue
-		}
-		trial := &crd.Trial{Exact: true, Only: func(r *crd.Rule) bool { return r == l.rule }}
-		filled := n.Filled(value)
-		if tripped := b.Run(trial, n, filled, filled); len(tripped) == 0 {
-			l.perCall, l.growth.Fields, l.growth.Repeat = uint64(float64(trial.Counted)*scale), g.Fields, g.Repeat
-			return
-		}
+	loads = slices.DeleteFunc(loads, func(l *load) bool { return perRequest([]*load{l}, largest) < negligible })
+	if predict := func(sizes crd.Bounds) float64 { return perRequest(loads, sizes) }; predict(largest) > crd.RequestCostLimit {
+		showExcess(p, v, loads, shrunk(together(loads), crd.RequestCostLimit, predict))
 	}
 }
 
-// showExcess reports a finding if the object at full size is refused for its cost and for nothing else.
-func showExcess(p *check.Pass, v *crd.Version, heaviest *load, loads []*load, g witness.Growth) bool {
-	b := witness.For(p, v)
+// showExcess reports a finding if the grown object is refused for its cost and for nothing else.
+func showExcess(p *check.Pass, v *crd.Version, loads []*load, g witness.Growth) bool {
+	b, heaviest := witness.For(p, v), loads[0]
 	start, _, ok := b.Find(witness.Plan{{Node: heaviest.rule.Node}}, nil)
 	if !ok {
 		return false

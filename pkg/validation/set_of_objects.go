@@ -25,7 +25,7 @@ var SetOfObjects = &check.Check{
 			f := p.ReportField(v, n, crd.ListTypeKeyword, "server-side apply fails on %s: a set cannot have items of type %s", n.Field(), n.Item.Type)
 			f.Help = "use x-kubernetes-list-type: map with keys, or atomic"
 			if object, _, ok := witness.For(p, v).Find(witness.Plan{{Node: n.Item}}, nil); ok {
-				witness.Attach(f, object, check.Claim{Apply: true, Harm: check.Refused, Error: "associative list without keys"})
+				witness.Attach(f, object, check.Claim{Apply: true, Harm: check.Refused, Error: "associative list"})
 			} else {
 				f.Severity = check.Note
 			}

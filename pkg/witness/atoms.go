@@ -80,8 +80,9 @@ func (a *Analysis) deriveComparison(subject ast.Expr, constant any, wanted func(
 			return nil, false
 		}
 		var plans []Plan
-		for _, size := range slices.Compact([]int64{0, 1, whole, whole + 1}) {
-			if size >= 0 && size <= mostElements && wanted(cmp.Compare(size, whole)) {
+		least, most := ref.Node.SizeRange()
+		for _, size := range slices.Compact([]int64{least, max(least, 1), whole, whole + 1}) {
+			if size >= least && size <= min(most, mostElements) && wanted(cmp.Compare(size, whole)) {
 				plans = append(plans, Plan{{Node: ref.Node, Op: Resize, Size: int(size), Old: ref.Old}})
 			}
 		}

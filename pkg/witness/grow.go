@@ -32,6 +32,9 @@ func (b *Builder) Grow(n *crd.Node, value any, g Growth) (any, bool) {
 			r.onTheWay[target] = true
 		}
 	}
+	if r.leastBytes(n) > mostGrownBytes {
+		return nil, false
+	}
 	value = r.grow(n, value, 0)
 	return value, r.bytes <= mostGrownBytes
 }
@@ -42,6 +45,26 @@ type grower struct {
 	onTheWay map[*crd.Node]bool
 	elements int
 	bytes    int
+}
+
+// leastBytes is a lower bound on the size of the result, which saves building most that are too large.
+func (r *grower) leastBytes(top *crd.Node) (total uint64) {
+	for n := range r.onTheWay {
+		if !n.Within(top) {
+			continue
+		}
+		bytes := uint64(len(n.Name) + len(`"",`))
+		if n.Type == "string" {
+			bytes += uint64(max(r.Sizes[n], 0))
+		}
+		for _, step := range n.PathFrom(top) {
+			if step.Step != crd.Property {
+				bytes = crd.MultiplyCost(bytes, uint64(max(r.Sizes[step.Parent], 1)))
+			}
+		}
+		total = crd.AddCost(total, bytes)
+	}
+	return total
 }
 
 // grow enlarges the value, which is the serial-th of its kind.
@@ -71,7 +94,7 @@ func (r *grower) growProperties(n *crd.Node, object map[string]any, serial int) 
 		}
 		element := object[child.Name]
 		if slices.Contains(r.Fields, child) && child.Type != "object" && len(child.Limits.Enum) == 0 && child.Type != "boolean" {
-			element = r.Variant(child, serial)
+			element = r.variant(child, serial)
 		} else if element == nil {
 			element = r.Minimal(child)
 		}
@@ -86,10 +109,10 @@ func (r *grower) growElements(n *crd.Node, size int) any {
 	entries := map[string]any{}
 	for i := 0; i < size && r.bytes <= mostGrownBytes; i++ {
 		serial := r.elements
-		if r.elements++; r.Repeat || n.Element().Limits.Maximum != nil {
+		if r.elements++; r.Repeat {
 			serial = i
 		}
-		element := r.Variant(n.Element(), serial)
+		element := r.variant(n.Element(), serial)
 		r.bytes += crd.JSONSize(element) + len(mapKey(i)) + len(`"":,`)
 		if element = r.grow(n.Element(), element, serial); n.Item != nil {
 			items = append(items, element)
@@ -115,4 +138,12 @@ func (r *grower) padded(n *crd.Node, s string, size int) string {
 		}
 	}
 	return s
+}
+
+// variant starts again where a field runs out of values, so that they still differ within one list.
+func (r *grower) variant(n *crd.Node, serial int) any {
+	if least, most := n.Limits.Minimum, n.Limits.Maximum; least != nil && most != nil && *most-*least >= 1 && *most-*least < mostGrownBytes {
+		serial %= int(*most - *least)
+	}
+	return r.Variant(n, serial)
 }

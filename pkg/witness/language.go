@@ -51,6 +51,9 @@ type prefix struct {
 
 // Shortest runs the patterns' automata side by side, breadth first.
 func (l Language) Shortest() (string, Result) {
+	if l.Least > l.Most {
+		return "", Empty
+	}
 	var m machine
 	start := prefix{}
 	for _, pattern := range l.Patterns {

@@ -182,12 +182,12 @@ func (a *Analysis) guesses(e ast.Expr) []Plan {
 func (a *Analysis) valueGuesses(ref Ref, beside []Ref, constants []any) []Plan {
 	b, n := a.builder, ref.Node
 	if ref.IsKey {
-		return ref.oneOf(constants)
+		return ref.oneOf(slices.Concat(constants, parsable))
 	}
 	values := slices.Clone(constants)
 	for _, other := range beside {
 		if other.Node != n && other.Node.Type == n.Type {
-			values = append(values, b.Minimal(other.Node))
+			values = append(values, b.Alternatives(other.Node)...)
 		}
 	}
 	values = append(values, b.Alternatives(n)[1:]...)

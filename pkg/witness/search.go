@@ -1,7 +1,6 @@
 package witness
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/crdguard/crdguard/pkg/crd"
@@ -20,8 +19,8 @@ type Expectation func(*crd.Violation) bool
 // at least one expected constraint and no other, and these are returned too.
 func (b *Builder) Find(plan Plan, expect Expectation) (object map[string]any, shown []crd.Violation, ok bool) {
 	root := b.version.Root()
-	s := b.newSearch(root, expect)
-	value, ok := s.mend(b.Apply(root, b.Minimal(root), plan), plan, 0)
+	s := &search{Builder: b, top: root, expect: expect, pinned: plan}
+	value, ok := s.mend(b.Minimal(root))
 	if !ok {
 		return nil, nil, false
 	}
@@ -53,63 +52,27 @@ func (b *Builder) Edit(object map[string]any, plan Plan) map[string]any {
 
 // Mend returns a valid value of n with the edits made.
 func (b *Builder) Mend(n *crd.Node, plan Plan) (any, bool) {
-	return b.newSearch(n, nil).mend(b.Apply(n, b.Minimal(n), plan), plan, 0)
-}
-
-// JudgeWrite returns the constraints that a create, or an update of old, breaks. A status that the
-// status subresource guards counts as written through it, after the rest.
-func (b *Builder) JudgeWrite(object, old map[string]any) []crd.Violation {
-	root := b.version.Root()
-	if old != nil {
-		return b.Judge(root, object, old)
-	}
-	if _, hasStatus := object["status"]; !hasStatus || !b.version.HasStatus() {
-		return b.judgeCreate(object)
-	}
-	created := maps.Clone(object)
-	delete(created, "status")
-	if violations := b.judgeCreate(created); len(violations) > 0 {
-		return violations
-	}
-	return b.Judge(root, object, created)
-}
-
-func (b *Builder) judgeCreate(object map[string]any) []crd.Violation {
-	root := b.version.Root()
-	filled := cloneObject(root.Filled(object))
-	if b.version.HasStatus() {
-		delete(filled, "status")
-	}
-	b.work.trials++
-	violations := root.Violations(filled)
-	name := root.Property("metadata").Property("name")
-	if value, _ := Locate(filled, name).Get(filled); len(violations) == 0 && !allows(name, value) || len(b.version.ScaleErrors(filled)) > 0 {
-		violations = append(violations, crd.Violation{Node: name, Keyword: "format"})
-	}
-	if len(violations) > 0 {
-		return violations
-	}
-	return b.Run(&crd.Trial{}, root, filled, nil)
+	return (&search{Builder: b, top: n, pinned: plan}).mend(b.Minimal(n))
 }
 
 type search struct {
 	*Builder
 	top    *crd.Node
 	expect Expectation
+	// pinned holds the edits that were asked for, which no repair may undo.
+	pinned Plan
 	trials int
 	shown  []crd.Violation
 }
 
-func (b *Builder) newSearch(top *crd.Node, expect Expectation) *search {
-	return &search{Builder: b, top: top, expect: expect}
+// mend makes the pinned edits and then repairs one violation after another, depth first.
+func (s *search) mend(value any) (any, bool) {
+	value = s.Apply(s.top, value, s.pinned)
+	return s.repair(value, s.judge(value), s.pinned, 0)
 }
 
-// mend repairs one violation after another, depth first. No repair may undo the edits that are pinned.
-func (s *search) mend(value any, pinned Plan, repairs int) (any, bool) {
-	return s.mendJudged(value, s.judge(value), pinned, repairs)
-}
-
-func (s *search) mendJudged(value any, violations []crd.Violation, pinned Plan, repairs int) (any, bool) {
+// repair avoids going round in circles by never contradicting an edit that it has made.
+func (s *search) repair(value any, violations []crd.Violation, made Plan, depth int) (any, bool) {
 	next := slices.IndexFunc(violations, func(v crd.Violation) bool { return s.expect == nil || !s.expect(&v) })
 	if next < 0 {
 		s.shown = violations
@@ -117,19 +80,18 @@ func (s *search) mendJudged(value any, violations []crd.Violation, pinned Plan, 
 	}
 	broken := violations[next]
 	for _, plan := range s.repairsOf(broken) {
-		if repairs >= mostRepairs || s.trials >= mostSearchTrials || s.Exhausted() {
+		if depth >= mostRepairs || s.trials >= mostSearchTrials || s.Exhausted() {
 			break
 		}
-		if plan = plan.ForState(false); len(plan) == 0 || !plan.agreesWith(pinned) {
+		if plan = plan.ForState(false); len(plan) == 0 || !plan.agreesWith(made) {
 			continue
 		}
-		plan = slices.Concat(plan, pinned)
-		repaired := s.Apply(s.top, value, plan)
+		repaired := s.Apply(s.top, value, slices.Concat(plan, s.pinned))
 		remaining := s.judge(repaired)
 		if slices.ContainsFunc(remaining, func(v crd.Violation) bool { return sameConstraint(v, broken) }) {
 			continue
 		}
-		if mended, ok := s.mendJudged(repaired, remaining, plan, repairs+1); ok {
+		if mended, ok := s.repair(repaired, remaining, slices.Concat(made, plan), depth+1); ok {
 			return mended, true
 		}
 	}

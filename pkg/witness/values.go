@@ -19,7 +19,7 @@ func (b *Builder) Minimal(n *crd.Node) any {
 	// The search below may ask for this node's value again.
 	b.minimal[n] = value
 	if n.RunsRules() || len(n.Limits.AllOf)+len(n.Limits.AnyOf)+len(n.Limits.OneOf) > 0 || n.Limits.Not != nil {
-		if mended, ok := b.newSearch(n, nil).mend(value, nil, 0); ok {
+		if mended, ok := (&search{Builder: b, top: n}).mend(value); ok {
 			value, b.minimal[n] = mended, mended
 		}
 	}
