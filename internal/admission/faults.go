@@ -34,7 +34,7 @@ func (r *review) key() faultsKey {
 	hash := sha256.New()
 	for _, m := range []*manifest{r.next, r.stored} {
 		if m != nil {
-			fmt.Fprintf(hash, "%q %q %q %d ", m.Name, m.Labels, m.Annotations, len(m.Spec))
+			fmt.Fprintf(hash, "%q %q %q %d ", m.Metadata.Name, m.Metadata.Labels, m.Metadata.Annotations, len(m.Spec))
 			hash.Write(m.Spec)
 		}
 	}

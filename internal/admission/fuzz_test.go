@@ -40,7 +40,7 @@ func FuzzReview(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		survive(t, body)
-		reviewUID(strings.NewReader(body))
+		skimUID(strings.NewReader(body))
 	})
 }
 

@@ -57,6 +57,19 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
+func TestBodiesThatAreNoReview(t *testing.T) {
+	for body, text := range map[string]string{
+		"":                            "not an AdmissionReview",
+		"kind: AdmissionReview":       "not an AdmissionReview",
+		`{"request": {"uid": 1}}`:     "/request/uid",
+		`{"kind": "AdmissionReview"}`: "has no request",
+		`{"request": {"object": ` + strings.Repeat("[", 1<<20): "depth",
+		strings.Repeat(" ", maxBody+1):                         "at most 7 MiB",
+	} {
+		want(t, ask(t.Context(), t, NewGuard(testOptions(engine.Enforce)).Enforcer(), body), 400, text)
+	}
+}
+
 func TestADenialIsBounded(t *testing.T) {
 	var fields []string
 	for i := range maxCauses + 5 {

@@ -1,30 +1,20 @@
 package admission
 
 import (
-	"encoding/json"
-	"io"
 	"net/http"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	admissionv1 "k8s.io/api/admission/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
 const (
 	// minWeight stands for what even a small review costs, and so caps their number.
 	minWeight = 256 << 10
-	// maxBody is controller-runtime's limit: room for an old and a new object of the largest size.
-	maxBody = 7 << 20
 	// bodyTimeout keeps a caller that sends slowly from holding its place.
 	bodyTimeout = 5 * time.Second
-	// uidWithin is how far into a review its UID may stand. The API server writes it first.
-	uidWithin = 64 << 10
-	idleAfter = time.Second
+	idleAfter   = time.Second
 )
 
 // intake lets reviews in by size, before their bodies are read, and answers those that find no room in time.
@@ -66,7 +56,9 @@ func (in *intake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	admitted := queue(ctx, in.room, weight)
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // only a connection can be slow
 	if !admitted {
-		in.shed(w, r)
+		response := in.turnAway()
+		response.UID = skimUID(r.Body)
+		respond(w, in.name, &response)
 		return
 	}
 	defer in.room.Release(weight)
@@ -75,48 +67,4 @@ func (in *intake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (in *intake) idle() bool {
 	return in.active.Load() == 0 && time.Since(*in.lastDone.Load()) >= idleAfter
-}
-
-// shed answers a review without holding it in memory.
-func (in *intake) shed(w http.ResponseWriter, r *http.Request) {
-	response := in.turnAway()
-	response.UID = reviewUID(io.LimitReader(r.Body, uidWithin))
-	// A caller that is still sending when the connection closes would lose the answer.
-	_, _ = io.CopyN(io.Discard, r.Body, maxBody)
-	evaluations.WithLabelValues(in.name, decisionOf(&response)).Inc()
-
-	w.Header().Set("Content-Type", "application/json")
-	err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
-		Response: &response.AdmissionResponse,
-	})
-	if err != nil {
-		log.FromContext(r.Context()).Error(err, "Cannot answer a review", "webhook", in.name)
-	}
-}
-
-// reviewUID returns request.uid, or nothing if the review is malformed.
-func reviewUID(body io.Reader) types.UID {
-	decoder := json.NewDecoder(body)
-	var uid types.UID
-	if enter(decoder, "request") && enter(decoder, "uid") && decoder.Decode(&uid) == nil {
-		return uid
-	}
-	return ""
-}
-
-// enter opens the object that comes next, and stops before the value of one key.
-func enter(decoder *json.Decoder, key string) bool {
-	if token, _ := decoder.Token(); token != json.Delim('{') {
-		return false
-	}
-	for decoder.More() {
-		if token, _ := decoder.Token(); token == key {
-			return true
-		}
-		if decoder.Decode(&json.RawMessage{}) != nil {
-			break
-		}
-	}
-	return false
 }

@@ -2,15 +2,15 @@ package admission
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	admissionv1 "k8s.io/api/admission/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/crdguard/crdguard/internal/installed"
@@ -28,9 +28,9 @@ type review struct {
 
 // manifest is a CRD whose spec, nearly all of its bytes, is decoded only if someone needs it.
 type manifest struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              json.RawMessage `json:"spec"`
+	metav1.TypeMeta
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     jsontext.Value    `json:"spec"`
 
 	decode func() (*crd.CRD, error)
 }
@@ -55,7 +55,7 @@ func newReview(request *admission.Request, judge *engine.Engine) (*review, error
 	if err := errors.Join(nextErr, storedErr); err != nil {
 		return nil, err
 	}
-	alreadyDeleted := r.next == nil && r.stored.DeletionTimestamp != nil
+	alreadyDeleted := r.next == nil && r.stored.Metadata.DeletionTimestamp != nil
 	sameSpec := r.next != nil && r.stored != nil && bytes.Equal(r.next.Spec, r.stored.Spec)
 	if alreadyDeleted || sameSpec {
 		return nil, nil
@@ -68,7 +68,7 @@ func (r *review) read(field string, raw []byte) (*manifest, error) {
 		return nil, fmt.Errorf("the review has no %s", field)
 	}
 	m := &manifest{}
-	if err := utiljson.Unmarshal(raw, m); err != nil {
+	if err := json.Unmarshal(raw, m, lenient); err != nil {
 		return nil, fmt.Errorf("the review's %s is not a %s: %w", field, crdKind, err)
 	}
 	if m.GroupVersionKind() != apiextensionsv1.SchemeGroupVersion.WithKind(crdKind) {
@@ -98,7 +98,7 @@ func (r *review) crds() (next, stored *crd.CRD, err error) {
 
 func (r *review) name() string {
 	if r.next != nil {
-		return r.next.Name
+		return r.next.Metadata.Name
 	}
-	return r.stored.Name
+	return r.stored.Metadata.Name
 }
