@@ -72,7 +72,8 @@ func (p Part) sourceWith(scan *scanner) (*source, error) {
 
 func newSource(part Part, text string, root *yaml.Node) *source {
 	// A document with more lines is refused at its first.
-	return &source{part: part, root: root, lines: strings.SplitN(strings.TrimSuffix(text, "\n"), "\n", MaxEntries)}
+	count := min(strings.Count(text, "\n"), MaxEntries)
+	return &source{part: part, root: root, lines: strings.SplitN(strings.TrimSuffix(text, "\n"), "\n", count+1)}
 }
 
 var secretKind = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b`) })
