@@ -23,16 +23,12 @@ With -n it reads the objects of that namespace only.`,
 	o.useCluster = true
 	skipObjects := command.Flags().Bool("skip-objects", false, "judge the CRDs only")
 	command.RunE = func(command *cobra.Command, names []string) error {
-		run, err := o.start(command)
-		if err != nil {
-			return err
+		work := func(run *judge.Run) error {
+			line := newProgress(command.ErrOrStderr())
+			defer line.clear()
+			return run.Audit(command.Context(), judge.AuditInput{Names: names, SkipObjects: *skipObjects, Progress: line.show})
 		}
-		line := newProgress(command.ErrOrStderr())
-		err = run.Audit(command.Context(), judge.AuditInput{Names: names, SkipObjects: *skipObjects, Progress: line.show})
-		if line.clear(); err != nil {
-			return err
-		}
-		return o.conclude(run, o.toOutput(command))
+		return o.judge(command, &inputs{}, work, o.toOutput(command))
 	}
 	return command
 }

@@ -43,11 +43,8 @@ from --cluster. Objects of other kinds are counted as skipped.`,
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		in := inputs{stdin: command.InOrStdin()}
 		input := crds.input(&in, paths)
-		run, err := o.judgeFiles(command, &in, paths, func(run *judge.Run) error { return run.Check(command.Context(), input) })
-		if err != nil {
-			return err
-		}
-		return o.conclude(run, o.toOutput(command))
+		work := func(run *judge.Run) error { return run.Check(command.Context(), input) }
+		return o.judge(command, &in, work, o.toOutput(command))
 	}
 	return command
 }

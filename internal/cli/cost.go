@@ -32,14 +32,11 @@ The formats other than text and json hold the findings only.`,
 		in := inputs{stdin: command.InOrStdin()}
 		files := in.find(paths...)
 		var costs []rules.SchemaCost
-		run, err := o.judgeFiles(command, &in, paths, func(run *judge.Run) (err error) {
+		work := func(run *judge.Run) (err error) {
 			costs, err = run.Cost(command.Context(), files)
 			return err
-		})
-		if err != nil {
-			return err
 		}
-		return o.conclude(run, func(result *report.Report) error { return o.writeCosts(command, costs, result) })
+		return o.judge(command, &in, work, func(result *report.Report) error { return o.writeCosts(command, costs, result) })
 	}
 	return command
 }

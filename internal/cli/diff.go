@@ -37,11 +37,8 @@ Supply them with --objects, or read them and the old CRDs with --cluster.`,
 		}
 		in := inputs{stdin: command.InOrStdin()}
 		input := judge.DiffInput{Old: in.find(oldPaths...), New: in.find(newPaths...), Objects: in.find(*objects...)}
-		run, err := o.judgeFiles(command, &in, paths, func(run *judge.Run) error { return run.Diff(command.Context(), input) })
-		if err != nil {
-			return err
-		}
-		return o.conclude(run, o.toOutput(command))
+		work := func(run *judge.Run) error { return run.Diff(command.Context(), input) }
+		return o.judge(command, &in, work, o.toOutput(command))
 	}
 	return command
 }

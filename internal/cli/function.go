@@ -50,7 +50,6 @@ The data of the functionConfig can set these flags: ` + strings.Join(functionSet
 		Args: cobra.NoArgs,
 	}
 	o := bindOptions(command, formatYAML)
-	o.allowEmpty = true
 	crds := bindCRDFlags(command, o)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		in := inputs{stdin: command.InOrStdin()}
@@ -66,12 +65,9 @@ The data of the functionConfig can set these flags: ` + strings.Join(functionSet
 			return err
 		}
 		input := crds.input(&in, nil)
-		input.Files = files
-		run, err := o.judgeFiles(command, &in, nil, func(run *judge.Run) error { return run.Check(command.Context(), input) })
-		if err != nil {
-			return err
-		}
-		return o.conclude(run, func(result *report.Report) error {
+		input.Files, o.allowEmpty = files, list.Empty()
+		work := func(run *judge.Run) error { return run.Check(command.Context(), input) }
+		return o.judge(command, &in, work, func(result *report.Report) error {
 			list.AddResults(result.Findings)
 			// kustomize shows a function's standard error, and not its results.
 			return errors.Join(list.Write(command.OutOrStdout()), o.toErrors(command)(result))

@@ -3,7 +3,7 @@ package cli
 import "os"
 
 // spareHeapBytes is how much garbage may gather beyond what Go allows by default.
-const spareHeapBytes = 128 << 20
+const spareHeapBytes = 64 << 20
 
 // ballast counts as live when the collector sets its next target. It is never touched, so it takes no memory.
 var ballast []byte

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubectl has it built in too.
@@ -40,7 +39,7 @@ func (o *options) start(command *cobra.Command) (*judge.Run, error) {
 			return nil, fmt.Errorf("--kubernetes-version: %w", err)
 		}
 	}
-	run := &judge.Run{Out: report.NewCollector(filter), Namespace: o.namespace}
+	run := &judge.Run{Out: report.NewCollector(filter), Namespace: o.namespace, AllowEmpty: o.allowEmpty}
 	if o.useCluster {
 		if run.Cluster, err = o.connect(); err != nil {
 			return nil, err
@@ -127,20 +126,19 @@ func (in *inputs) find(paths ...string) []*manifest.File {
 	return append([]*manifest.File{}, files...)
 }
 
-// judgeFiles starts a run and does work on the files that in has found at paths.
-func (o *options) judgeFiles(command *cobra.Command, in *inputs, paths []string, work func(*judge.Run) error) (*judge.Run, error) {
+// judge starts a run, does the work, and concludes, unless a file was not found.
+func (o *options) judge(command *cobra.Command, in *inputs, work func(*judge.Run) error, write func(*report.Report) error) error {
 	if in.err != nil {
-		return nil, in.err
+		return in.err
 	}
 	run, err := o.start(command)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// A wrong path, or a failed command before the pipe, must not pass as a clean run.
-	if err = work(run); err == nil && !run.SawInput() && !o.allowEmpty {
-		err = fmt.Errorf("found no Kubernetes object in %s; --allow-empty lets that pass", strings.Join(paths, ", "))
+	if err := work(run); err != nil {
+		return err
 	}
-	return run, err
+	return o.conclude(run, write)
 }
 
 // conclude writes the baseline if one is wanted, hands the report to write, and returns errFailed if it fails.

@@ -20,14 +20,15 @@ const (
 )
 
 func (m colorMode) palette(out io.Writer) report.Palette {
-	return m == colorAlways || m == colorAuto && report.Palette(os.Getenv("NO_COLOR") == "" && isTerminal(out))
+	return m == colorAlways || m == colorAuto && report.Palette(os.Getenv("NO_COLOR") == "" && takesControlCodes(out))
 }
 
-// isTerminal reports whether a stream is a terminal that understands control codes.
 func isTerminal(stream any) bool {
 	file, isFile := stream.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	return isFile && term.IsTerminal(int(file.Fd()))
 }
+
+func takesControlCodes(out io.Writer) bool { return isTerminal(out) && os.Getenv("TERM") != "dumb" }
 
 const (
 	progressInterval = 100 * time.Millisecond
@@ -42,7 +43,7 @@ type progress struct {
 }
 
 func newProgress(out io.Writer) *progress {
-	if !isTerminal(out) {
+	if !takesControlCodes(out) {
 		out = io.Discard
 	}
 	return &progress{out: out}

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -50,7 +49,7 @@ func (r *Run) Audit(ctx context.Context, in AuditInput) error {
 	work, workCtx := errgroup.WithContext(ctx)
 	// Some of the workers wait for the API server at any time.
 	work.SetLimit(2 * runtime.GOMAXPROCS(0))
-	var audited []*apiextensionsv1.CustomResourceDefinition
+	var audited []*definition
 	for page, err := range pages {
 		if err != nil || workCtx.Err() != nil {
 			work.Go(func() error { return err })
@@ -68,7 +67,7 @@ func (r *Run) Audit(ctx context.Context, in AuditInput) error {
 	if err := errors.Join(work.Wait(), ctx.Err()); err != nil {
 		return err
 	}
-	return a.reportConflicts(audited)
+	return r.reportInstalledConflicts(audited)
 }
 
 func (a *auditor) namedCRDs(ctx context.Context) iter.Seq2[upgrade.Page, error] {
@@ -108,30 +107,5 @@ func (a *auditor) audit(ctx context.Context, name string, object map[string]any)
 	}
 	a.Out.Add(stored.findings())
 	a.Out.Audited(name, stored.checked, stored.unread)
-	return nil
-}
-
-func (a *auditor) reportConflicts(audited []*apiextensionsv1.CustomResourceDefinition) error {
-	groups := map[string][]*apiextensionsv1.CustomResourceDefinition{}
-	for _, names := range audited {
-		groups[names.Spec.Group] = append(groups[names.Spec.Group], names)
-	}
-	for group, members := range groups {
-		// The catalog has the whole group when only some of it was audited.
-		entries, err := a.catalog.group(group)
-		if err != nil {
-			return err
-		}
-		others := members
-		if len(entries) > 0 {
-			others = nil
-			for _, e := range entries {
-				others = append(others, e.names)
-			}
-		}
-		for _, names := range members {
-			a.Out.Add(a.Engine.Conflicts(names, others))
-		}
-	}
 	return nil
 }

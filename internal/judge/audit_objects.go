@@ -40,6 +40,8 @@ func (a *auditor) replay(ctx context.Context, installed *crd.CRD, stored *stored
 		switch {
 		case apierrors.IsForbidden(err):
 			stored.giveUp(a.Engine, installed, "this user may not list them", "grant list on "+installed.Name())
+		case apierrors.IsNotFound(err):
+			stored.giveUp(a.Engine, installed, "the API server does not serve the kind", "")
 		case answered && !apierrors.IsUnauthorized(err), errors.Is(err, context.DeadlineExceeded):
 			// A broken conversion webhook is a fault of this CRD, not of the connection.
 			stored.giveUp(a.Engine, installed, errors.Unwrap(err).Error(), "")

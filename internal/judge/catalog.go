@@ -2,20 +2,42 @@ package judge
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sync"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // catalog knows the CRDs of a run by API group.
 type catalog struct {
-	added     gathered[*entry]
+	added gathered[*entry]
+	// installed fetches the cluster's CRDs of each group that it has.
 	installed map[string]func() ([]*entry, error)
-	// groups has each group's CRDs in the order in which they would be applied, less those that are replaced.
-	groups map[string]func() ([]*entry, error)
+	groups    map[string]func() (group, error)
+}
+
+// group is what one API group would hold once all of its CRDs were applied.
+type group struct {
+	// entries are in the order in which they would be applied.
+	entries        []*entry
+	byName, byKind map[string]*entry
+}
+
+func newGroup(entries []*entry) group {
+	g := group{byName: map[string]*entry{}, byKind: map[string]*entry{}}
+	for _, e := range entries {
+		g.byName[e.names.Name] = e
+	}
+	for _, e := range entries {
+		if g.byName[e.names.Name] != e {
+			continue
+		}
+		g.entries = append(g.entries, e)
+		if kind := e.names.Spec.Names.Kind; g.byKind[kind] == nil {
+			g.byKind[kind] = e
+		}
+	}
+	return g
 }
 
 func (c *catalog) add(e *entry) { c.added.add(e) }
@@ -23,87 +45,40 @@ func (c *catalog) add(e *entry) { c.added.add(e) }
 // settle makes the entries added so far visible. Nothing else may use the catalog meanwhile.
 func (c *catalog) settle() {
 	slices.SortFunc(c.added.items, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.role, b.role), a.origin.Compare(b.origin)) })
-	byGroup := map[string][]*entry{}
-	for _, e := range c.added.items {
-		byGroup[e.names.Spec.Group] = append(byGroup[e.names.Spec.Group], e)
+	fromFiles := map[string][]*entry{}
+	for name := range c.installed {
+		fromFiles[name] = nil
 	}
-	c.groups = map[string]func() ([]*entry, error){}
-	maps.Copy(c.groups, c.installed)
-	for group, entries := range byGroup {
-		first := c.installed[group]
-		c.groups[group] = sync.OnceValues(func() ([]*entry, error) {
-			if first == nil {
-				return lastOfEachName(entries), nil
+	for _, e := range c.added.items {
+		fromFiles[e.names.Spec.Group] = append(fromFiles[e.names.Spec.Group], e)
+	}
+	c.groups = map[string]func() (group, error){}
+	for name, entries := range fromFiles {
+		c.groups[name] = sync.OnceValues(func() (_ group, err error) {
+			var first []*entry
+			if fetch := c.installed[name]; fetch != nil {
+				first, err = fetch()
 			}
-			before, err := first()
-			return lastOfEachName(slices.Concat(before, entries)), err
+			return newGroup(slices.Concat(first, entries)), err
 		})
 	}
 }
 
-func lastOfEachName(entries []*entry) []*entry {
-	last := map[string]*entry{}
-	for _, e := range entries {
-		last[e.names.Name] = e
+func (c *catalog) group(name string) (group, error) {
+	if load := c.groups[name]; load != nil {
+		return load()
 	}
-	return slices.DeleteFunc(entries, func(e *entry) bool { return last[e.names.Name] != e })
+	return group{}, nil
 }
 
-func (c *catalog) group(name string) ([]*entry, error) {
-	if entries := c.groups[name]; entries != nil {
-		return entries()
-	}
-	return nil, nil
-}
-
-// find returns the first entry of a group that matches, or nil.
-func (c *catalog) find(group string, matches func(*apiextensionsv1.CustomResourceDefinition) bool) (*entry, error) {
-	entries, err := c.group(group)
-	for _, e := range entries {
-		if matches(e.names) {
-			return e, nil
-		}
-	}
-	return nil, err
-}
-
+// ofKind returns the CRD that would serve a kind, or nil.
 func (c *catalog) ofKind(kind schema.GroupKind) (*entry, error) {
-	return c.find(kind.Group, func(d *apiextensionsv1.CustomResourceDefinition) bool { return d.Spec.Names.Kind == kind.Kind })
+	g, err := c.group(kind.Group)
+	return g.byKind[kind.Kind], err
 }
 
+// named returns the CRD of that name, or nil.
 func (c *catalog) named(name string) (*entry, error) {
-	return c.find(groupOf(name), func(d *apiextensionsv1.CustomResourceDefinition) bool { return d.Name == name })
-}
-
-// reportConflicts reports each judged CRD that asks for a name which another has, or asked for first.
-// A CRD for which keepsNames holds has its names already.
-func (r *Run) reportConflicts(keepsNames func(*entry) bool) error {
-	done := map[string]bool{}
-	for _, first := range r.catalog.added.items {
-		group := first.names.Spec.Group
-		if first.role != judged || done[group] {
-			continue
-		}
-		done[group] = true
-		entries, err := r.catalog.group(group)
-		if err != nil {
-			return err
-		}
-		var holders []*apiextensionsv1.CustomResourceDefinition
-		var askers []*entry
-		for _, e := range entries {
-			if e.role == judged && !keepsNames(e) {
-				askers = append(askers, e)
-			} else {
-				holders = append(holders, e.names)
-			}
-		}
-		for _, e := range askers {
-			if err := r.Out.AddIn(e.origin, r.Engine.Conflicts(e.names, holders)); err != nil {
-				return err
-			}
-			holders = append(holders, e.names)
-		}
-	}
-	return nil
+	g, err := c.group(groupOf(name))
+	return g.byName[name], err
 }

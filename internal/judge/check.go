@@ -26,7 +26,7 @@ type CheckInput struct {
 
 // Check judges CRDs and custom resources as if each were created.
 func (r *Run) Check(ctx context.Context, in CheckInput) error {
-	if err := r.supply(ctx, in.CRDs); err != nil {
+	if err := r.supply(ctx, "--crds", in.CRDs); err != nil {
 		return err
 	}
 	checkCRD := func(document *manifest.Document) error {
@@ -56,11 +56,11 @@ func (r *Run) Check(ctx context.Context, in CheckInput) error {
 }
 
 func (r *Run) checkObject(document *manifest.Document, known *entry) error {
-	definition, err := known.loaded()
+	decoded, err := known.loaded()
 	if err != nil {
 		return err
 	}
-	if definition == nil {
+	if decoded == nil {
 		return r.skip(document)
 	}
 	r.Out.Judged(0, 1)
@@ -68,7 +68,7 @@ func (r *Run) checkObject(document *manifest.Document, known *entry) error {
 	if r.Namespace != "" {
 		_, findings = r.mutate(document, mutation.Apply{Namespace: r.Namespace, Scope: known.scope()})
 	}
-	_, verdict := r.Engine.Object(definition, document.Object, nil)
+	_, verdict := r.Engine.Object(decoded, document.Object, nil)
 	return r.Out.AddIn(document.Origin, append(findings, verdict...))
 }
 

@@ -27,13 +27,10 @@ func (r *Run) Diff(ctx context.Context, in DiffInput) error {
 	if err != nil {
 		return err
 	}
-	if err := r.supply(ctx, in.Old); err != nil {
+	if err := r.supply(ctx, "OLD", in.Old); err != nil {
 		return err
 	}
 	r.catalog.settle()
-	if len(r.catalog.added.items) > 0 {
-		r.sawInput.Store(true)
-	}
 
 	// oldNames has the names that each updated CRD had.
 	var oldNames sync.Map
@@ -43,17 +40,21 @@ func (r *Run) Diff(ctx context.Context, in DiffInput) error {
 			if err != nil {
 				return nil, err
 			}
-			if old == nil {
-				return append(r.Engine.Check(next), r.Engine.Apply(upgrade.MissingConversion(ctx, next, env))...), nil
+			var stored *crd.CRD
+			if old != nil {
+				oldNames.Store(next.Name(), old.names.Spec.Names)
+				if stored, err = old.load(); err != nil {
+					return nil, err
+				}
 			}
-			oldNames.Store(next.Name(), old.names.Spec.Names)
-			stored, err := old.load()
 			if stored == nil {
-				return nil, err
+				return append(r.Engine.Check(next), r.Engine.Apply(upgrade.MissingConversion(ctx, next, env))...), nil
 			}
 			return r.Engine.Diff(ctx, next, stored, env), nil
 		})
 	}
+	// With old files, an empty NEW is no silent pass: it deletes every CRD.
+	r.AllowEmpty = r.AllowEmpty || in.Old != nil
 	if err := r.judge(ctx, in.New, diffCRD, r.skip); err != nil {
 		return err
 	}
@@ -98,7 +99,7 @@ func (r *Run) reportGone(ctx context.Context, env upgrade.Cluster) error {
 	if r.lostInput.Load() {
 		return nil
 	}
-	for _, old := range lastOfEachName(slices.Clone(r.catalog.added.items)) {
+	for _, old := range newGroup(r.catalog.added.items).entries {
 		if old.role != supplied {
 			continue
 		}

@@ -3,6 +3,7 @@ package judge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdguard/crdguard/internal/manifest"
+	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -27,7 +29,7 @@ const (
 type entry struct {
 	role   role
 	origin manifest.Origin
-	names  *apiextensionsv1.CustomResourceDefinition
+	names  *definition
 	// load returns nil, having reported why, if the CRD is broken.
 	load func() (*crd.CRD, error)
 	// loaded is load, but keeps the result.
@@ -39,7 +41,7 @@ func newEntry(role role, object map[string]any, load func() (*crd.CRD, error)) *
 }
 
 // namesOf returns the part of a CRD that decides which kind it serves and which names it takes.
-func namesOf(object map[string]any, withStatus bool) *apiextensionsv1.CustomResourceDefinition {
+func namesOf(object map[string]any, withStatus bool) *definition {
 	text := func(at ...string) string {
 		value, _ := crd.Pointer(at).Get(object)
 		text, _ := value.(string)
@@ -52,15 +54,15 @@ func namesOf(object map[string]any, withStatus bool) *apiextensionsv1.CustomReso
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &names)
 		return names
 	}
-	definition := &apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+	d := &definition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 		Group: text("spec", "group"), Names: names("spec", "names"), Scope: apiextensionsv1.ResourceScope(text("spec", "scope")),
 	}}
-	definition.Name = text("metadata", "name")
+	d.Name = text("metadata", "name")
 	if withStatus {
-		definition.Status.AcceptedNames = names("status", "acceptedNames")
+		d.Status.AcceptedNames = names("status", "acceptedNames")
 	}
-	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&definition.Spec)
-	return definition
+	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&d.Spec)
+	return d
 }
 
 func (r *Run) fileEntry(document *manifest.Document, role role) *entry {
@@ -68,12 +70,12 @@ func (r *Run) fileEntry(document *manifest.Document, role role) *entry {
 	e := newEntry(role, document.Object, func() (*crd.CRD, error) {
 		object, err := origin.Reload()
 		if problem, broken := errors.AsType[*manifest.Problem](err); broken {
-			r.addProblem(problem)
+			r.addProblem(problem, check.Error)
 			return nil, nil
 		} else if err != nil {
 			return nil, err
 		}
-		decoded, findings := r.Engine.Decode(object)
+		decoded, findings := r.decodeCRD(object)
 		if decoded == nil && role != judged {
 			err = r.Out.AddIn(origin, findings)
 		}
@@ -94,7 +96,8 @@ func (r *Run) clusterEntry(object map[string]any) *entry {
 }
 
 // supply enters the CRDs in files, and those of the cluster, in the catalog without judging them.
-func (r *Run) supply(ctx context.Context, files []*manifest.File) error {
+// What names the files for the user; they are nil if none were asked for.
+func (r *Run) supply(ctx context.Context, what string, files []*manifest.File) error {
 	err := r.read(ctx, files, manifest.Part.Outline, func(document *manifest.Document) error {
 		if document.IsCRD() {
 			r.catalog.add(r.fileEntry(document, supplied))
@@ -103,6 +106,9 @@ func (r *Run) supply(ctx context.Context, files []*manifest.File) error {
 	})
 	if err != nil {
 		return err
+	}
+	if files != nil && len(r.catalog.added.items) == 0 && !r.AllowEmpty && !r.hasProblems() {
+		return fmt.Errorf("found no CRD in %s; %w", what, ErrEmpty)
 	}
 	return r.supplyCluster(ctx)
 }

@@ -24,6 +24,8 @@ type PreviewInput struct {
 	Author mutation.Author
 	// Explain asks for each object's changes.
 	Explain bool
+	// Render turns each result into text, which takes a tenth of its memory. It is called from several goroutines.
+	Render func(Previewed) ([]byte, error)
 }
 
 // Previewed is an object as a cluster would store it.
@@ -32,6 +34,12 @@ type Previewed struct {
 	Object map[string]any
 	// Changes lead from the manifest to Object.
 	Changes []Change
+}
+
+// Rendered is what remains of a Previewed.
+type Rendered struct {
+	Name *check.Object
+	Text []byte
 	// Warnings are those that the mutating webhooks would give.
 	Warnings []string
 
@@ -45,8 +53,8 @@ type Change struct {
 }
 
 // Preview returns the objects in the input as they would be stored, in order.
-func (r *Run) Preview(ctx context.Context, in PreviewInput) ([]Previewed, error) {
-	if err := r.supply(ctx, in.CRDs); err != nil {
+func (r *Run) Preview(ctx context.Context, in PreviewInput) ([]Rendered, error) {
+	if err := r.supply(ctx, "--crds", in.CRDs); err != nil {
 		return nil, err
 	}
 	old, err := r.readAll(ctx, in.Old)
@@ -70,7 +78,7 @@ func (r *Run) Preview(ctx context.Context, in PreviewInput) ([]Previewed, error)
 	if in.RequireCRDs {
 		severity = check.Error
 	}
-	slices.SortFunc(p.results.items, func(a, b Previewed) int { return a.origin.Compare(b.origin) })
+	slices.SortFunc(p.results.items, func(a, b Rendered) int { return a.origin.Compare(b.origin) })
 	return p.results.items, r.reportUnknown(ctx, &p.unknown, severity)
 }
 
@@ -79,7 +87,7 @@ type previewer struct {
 	in      PreviewInput
 	old     map[objectKey]map[string]any
 	unknown unknownKinds
-	results gathered[Previewed]
+	results gathered[Rendered]
 }
 
 type objectKey struct {
@@ -99,11 +107,11 @@ func (p *previewer) previewObject(ctx context.Context, document *manifest.Docume
 		return err
 	}
 	if known != nil {
-		definition, err := known.loaded()
+		decoded, err := known.loaded()
 		if err != nil {
 			return err
 		}
-		return p.preview(document, known.scope(), definition)
+		return p.preview(document, known.scope(), decoded)
 	}
 	scope := mutation.BuiltInScope(document.Kind.GroupKind())
 	if scope == mutation.ScopeUnknown {
@@ -115,20 +123,20 @@ func (p *previewer) previewObject(ctx context.Context, document *manifest.Docume
 	return p.preview(document, scope, nil)
 }
 
-// preview mutates a document and, if it has a definition, puts it through the API server's steps.
-func (p *previewer) preview(document *manifest.Document, scope mutation.Scope, definition *crd.CRD) error {
+// preview mutates a document and, if it has a CRD, puts it through the API server's steps.
+func (p *previewer) preview(document *manifest.Document, scope mutation.Scope, decoded *crd.CRD) error {
 	var written map[string]any
 	if p.in.Explain {
 		written = runtime.DeepCopyJSON(document.Object)
 	}
 	old := p.old[p.keyOf(document)]
 	mutated, findings := p.mutate(document, mutation.Apply{Namespace: p.Namespace, Scope: scope, Old: old, Author: p.in.Author})
-	result := Previewed{Name: objectOf(document), Object: document.Object, Warnings: mutated.Warnings, origin: document.Origin}
+	result := Previewed{Name: objectOf(document), Object: document.Object}
 
 	var outcome crd.Outcome
-	if definition != nil {
+	if decoded != nil {
 		var verdict []check.Finding
-		outcome, verdict = p.Engine.Object(definition, document.Object, old)
+		outcome, verdict = p.Engine.Object(decoded, document.Object, old)
 		findings, result.Object = append(findings, verdict...), outcome.Stored
 	}
 	if !document.IsCRD() {
@@ -137,7 +145,11 @@ func (p *previewer) preview(document *manifest.Document, scope mutation.Scope, d
 	if p.in.Explain {
 		result.Changes = explain(written, result.Object, mutated.Edits, outcome.Pruned)
 	}
-	p.results.add(result)
+	text, err := p.in.Render(result)
+	if err != nil {
+		return err
+	}
+	p.results.add(Rendered{result.Name, text, mutated.Warnings, document.Origin})
 	return p.Out.AddIn(document.Origin, findings)
 }
 

@@ -3,6 +3,8 @@ package judge
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,6 +27,8 @@ type Run struct {
 	Cluster *cluster.Client
 	// Namespace is kubectl's -n.
 	Namespace string
+	// AllowEmpty turns ErrEmpty off.
+	AllowEmpty bool
 
 	catalog catalog
 	// sawInput is set once the judged files have given an object or a problem, and lostInput once a
@@ -36,8 +40,8 @@ type Run struct {
 	discovered sync.Map
 }
 
-// SawInput reports whether the files to be judged held anything meant for Kubernetes.
-func (r *Run) SawInput() bool { return r.sawInput.Load() }
+// ErrEmpty keeps a wrong path, or a failed command before a pipe, from passing as a clean run.
+var ErrEmpty = errors.New("--allow-empty lets that pass")
 
 // visitor is called from several goroutines.
 type visitor func(*manifest.Document) error
@@ -51,7 +55,7 @@ func (r *Run) read(ctx context.Context, files []*manifest.File, decode func(mani
 		}
 		for _, problem := range decoded.Problems {
 			if !problem.Tolerated {
-				r.addProblem(problem)
+				r.addProblem(problem, check.Error)
 			}
 		}
 		return parallel.Each(ctx, decoded.Documents, visit)
@@ -74,9 +78,13 @@ func (r *Run) judge(ctx context.Context, files []*manifest.File, visitCRD, visit
 		return err
 	}
 	r.catalog.settle()
-	return manifest.Revisit(ctx, later.items, func(part manifest.Part) error {
+	err = manifest.Revisit(ctx, later.items, func(part manifest.Part) error {
 		return r.judgePart(ctx, part, false, visitOther, func() {})
 	})
+	if err == nil && !r.sawInput.Load() && !r.AllowEmpty {
+		err = fmt.Errorf("found no Kubernetes object in the input; %w", ErrEmpty)
+	}
+	return err
 }
 
 // judgePart visits either the part's CRDs or its other documents, and calls leftOver if that is not all.
@@ -88,10 +96,16 @@ func (r *Run) judgePart(ctx context.Context, part manifest.Part, crds bool, visi
 	if len(decoded.Documents)+len(decoded.Problems) > 0 {
 		r.sawInput.Store(true)
 	}
+	// What kubectl silently drops from a CRD is part of a schema, whose fields are then pruned from every object.
+	holdsCRD := slices.ContainsFunc(decoded.Documents, (*manifest.Document).IsCRD)
 	for _, problem := range decoded.Problems {
-		if r.addProblem(problem); !problem.Tolerated {
+		severity := check.Error
+		if !problem.Tolerated {
 			r.lostInput.Store(true)
+		} else if !holdsCRD {
+			severity = check.Warning
 		}
+		r.addProblem(problem, severity)
 	}
 	all := len(decoded.Documents)
 	documents := slices.DeleteFunc(decoded.Documents, func(d *manifest.Document) bool { return d.IsCRD() != crds })
@@ -101,24 +115,26 @@ func (r *Run) judgePart(ctx context.Context, part manifest.Part, crds bool, visi
 	return parallel.Each(ctx, documents, visit)
 }
 
-func (r *Run) addProblem(problem *manifest.Problem) {
+func (r *Run) addProblem(problem *manifest.Problem, severity check.Severity) {
 	if _, repeated := r.reported.LoadOrStore(*problem, nil); repeated {
 		return
 	}
 	finding := engine.InputInvalid.New(problem.Message)
-	finding.Help = problem.Help
-	if problem.Tolerated {
-		finding.Severity = check.Warning
-	}
+	finding.Severity, finding.Help = severity, problem.Help
 	r.Out.AddAt(problem.Position, r.Engine.Apply([]check.Finding{finding}))
+}
+
+func (r *Run) hasProblems() bool {
+	for range r.reported.Range {
+		return true
+	}
+	return false
 }
 
 // judgeCRD counts a CRD of the input, enters it in the catalog, and reports what decoding and verdict find.
 func (r *Run) judgeCRD(document *manifest.Document, verdict func(*crd.CRD) ([]check.Finding, error)) error {
 	r.Out.Judged(1, 0)
-	// Admission fills these before the API server validates.
-	mutation.FillReferences(document.Object).Apply(document.Object)
-	decoded, findings := r.Engine.Decode(document.Object)
+	decoded, findings := r.decodeCRD(document.Object)
 	r.catalog.add(r.fileEntry(document, judged))
 	if decoded != nil {
 		more, err := verdict(decoded)
@@ -128,6 +144,12 @@ func (r *Run) judgeCRD(document *manifest.Document, verdict func(*crd.CRD) ([]ch
 		findings = append(findings, more...)
 	}
 	return r.Out.AddIn(document.Origin, findings)
+}
+
+func (r *Run) decodeCRD(object map[string]any) (*crd.CRD, []check.Finding) {
+	// Admission fills these before the API server validates.
+	mutation.FillReferences(object).Apply(object)
+	return r.Engine.Decode(object)
 }
 
 func (r *Run) skip(document *manifest.Document) error {

@@ -78,6 +78,9 @@ func Read(file *manifest.File) (*ResourceList, error) {
 	return list, nil
 }
 
+// Empty reports whether the list has no items.
+func (l *ResourceList) Empty() bool { return len(l.fields.Items) == 0 }
+
 // AddResults adds a result for each finding. It changes the findings' places from lines of the ResourceList,
 // which nobody has seen, to the files that the items came from.
 func (l *ResourceList) AddResults(findings []report.Finding) {

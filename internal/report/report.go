@@ -160,16 +160,25 @@ func (r *Report) remarks() []string {
 		remarks = append(remarks, fmt.Sprintf("Not shown: %s; --min-severity note shows all.", Count(hidden, "finding")))
 	}
 	if r.Summary.Skipped > 0 {
-		kinds := make([]string, len(r.SkippedKinds))
-		for i, skipped := range r.SkippedKinds {
-			kinds[i] = fmt.Sprintf("%s (%d)", Printable(skipped.Kind), skipped.Count)
-		}
-		remarks = append(remarks, fmt.Sprintf("Skipped %s: %s.", Count(r.Summary.Skipped, "object"), strings.Join(kinds, ", ")))
+		remarks = append(remarks, fmt.Sprintf("Skipped %s: %s.", Count(r.Summary.Skipped, "object"), r.skippedKinds()))
 	}
 	if use := r.Baseline; use != nil {
 		remarks = append(remarks, fmt.Sprintf("The baseline hides %s, and lists %d more.", Count(use.Hidden, "finding"), use.Unused))
 	}
 	return remarks
+}
+
+func (r *Report) skippedKinds() string {
+	const maxNamed = 20
+	var kinds []string
+	for i, skipped := range r.SkippedKinds {
+		if i == maxNamed {
+			kinds = append(kinds, fmt.Sprintf("and %s that -o json names", Count(len(r.SkippedKinds)-i, "more kind")))
+			break
+		}
+		kinds = append(kinds, fmt.Sprintf("%s (%d)", Printable(skipped.Kind), skipped.Count))
+	}
+	return strings.Join(kinds, ", ")
 }
 
 // Count writes a number with its noun, such as "2 errors".
