@@ -3,9 +3,13 @@ package judge
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdguard/crdguard/internal/manifest"
 )
 
 // catalog knows the CRDs of a run by API group.
@@ -75,6 +79,21 @@ func (c *catalog) group(name string) (group, error) {
 func (c *catalog) ofKind(kind schema.GroupKind) (*entry, error) {
 	g, err := c.group(kind.Group)
 	return g.byKind[kind.Kind], err
+}
+
+// meantKind returns the known kind from which an unknown one differs only in case, or "".
+// In the group of CRDs themselves, no other kind can be meant.
+func (c *catalog) meantKind(kind schema.GroupKind) string {
+	if kind.Group == apiextensionsv1.GroupName && kind.Kind != "ConversionReview" {
+		return manifest.CRDKind
+	}
+	g, _ := c.group(kind.Group) // Looking the kind up has shown any error.
+	for _, e := range g.entries {
+		if strings.EqualFold(e.names.Spec.Names.Kind, kind.Kind) {
+			return e.names.Spec.Names.Kind
+		}
+	}
+	return ""
 }
 
 // named returns the CRD of that name, or nil.

@@ -41,6 +41,10 @@ func (r *Run) Check(ctx context.Context, in CheckInput) error {
 		if known != nil {
 			return r.checkObject(document, known)
 		}
+		if meant := r.catalog.meantKind(document.Kind.GroupKind()); meant != "" {
+			r.Out.Judged(0, 1)
+			return r.addUnknown(document, check.Error, "did you mean "+meant+"?")
+		}
 		if in.RequireCRDs {
 			unknown.add(document)
 		}
@@ -96,7 +100,7 @@ func (u *unknownKinds) add(document *manifest.Document) {
 
 // reportUnknown gives one finding for each kind that the cluster does not serve either.
 func (r *Run) reportUnknown(ctx context.Context, unknown *unknownKinds, severity check.Severity) error {
-	for kind, document := range unknown.first {
+	for _, document := range unknown.first {
 		scope, err := r.discoverScope(ctx, document.Kind)
 		if err != nil {
 			return err
@@ -104,14 +108,17 @@ func (r *Run) reportUnknown(ctx context.Context, unknown *unknownKinds, severity
 		if scope != mutation.ScopeUnknown {
 			continue
 		}
-		finding := engine.KindUnknown.New(fmt.Sprintf("no CRD is known for the kind %s", kind))
-		finding.Severity, finding.At, finding.Object = severity, crd.Pointer{"kind"}, objectOf(&document)
-		finding.Help = "supply its CRD with --crds or --cluster, or mend the kind or apiVersion"
-		if err := r.Out.AddIn(document.Origin, r.Engine.Apply([]check.Finding{finding})); err != nil {
+		if err := r.addUnknown(&document, severity, "supply its CRD with --crds or --cluster, or mend the kind or apiVersion"); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *Run) addUnknown(document *manifest.Document, severity check.Severity, help string) error {
+	finding := engine.KindUnknown.New(fmt.Sprintf("no CRD is known for the kind %s", document.Kind.GroupKind()))
+	finding.Severity, finding.Help, finding.At, finding.Object = severity, help, crd.Pointer{"kind"}, objectOf(document)
+	return r.Out.AddIn(document.Origin, r.Engine.Apply([]check.Finding{finding}))
 }
 
 func objectOf(document *manifest.Document) *check.Object {

@@ -71,10 +71,30 @@ func syntaxFault(text string, err error) *fault {
 	broken := faultAt(nil, "this is not valid YAML: %s", cause)
 	broken.line = line
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+		// Tabs are fine in JSON, so no slip is blamed.
 		broken.message = "this is not valid JSON or YAML: " + cause
+		return broken
 	}
-	if strings.HasPrefix(strings.TrimLeft(lineOf(text, line), " "), "\t") {
-		broken.help = "indent with spaces, not tabs"
+	return asSlip(text, broken)
+}
+
+// slips are what editors and pasting leave in a file, and the library's messages do not name.
+var slips = []struct{ pattern, cause, help string }{
+	{`^ *\t`, "a tab indents this line", "indent with spaces"},
+	{`(^ *|[:-])\x{a0}`, "a no-break space stands for a space", "type an ordinary space"},
+	{"^```", "this is a Markdown code fence", "remove the line"},
+	{`^\s*/[/*]`, "neither YAML nor JSON has this kind of comment", "remove it, or start it with # in YAML"},
+}
+
+// asSlip names the cause of a syntax error if a slip stands on its line or just before.
+func asSlip(text string, broken *fault) *fault {
+	for number := broken.line; number >= max(broken.line-2, 1); number-- {
+		line := lineOf(text, number)
+		for _, slip := range slips {
+			if regexp.MustCompile(slip.pattern).MatchString(line) {
+				return &fault{line: number, message: slip.cause, help: slip.help}
+			}
+		}
 	}
 	return broken
 }
