@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,7 @@ func DryRun(ctx context.Context, args []string) int {
 }
 
 func execute(ctx context.Context, command *cobra.Command, args []string) int {
-	collectLessOften()
+	defer runtime.KeepAlive(ballast())
 	// cobra takes nil to mean the process's own arguments.
 	command.SetArgs(append([]string{}, args...))
 	command.SilenceErrors, command.SilenceUsage = true, true

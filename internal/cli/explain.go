@@ -128,7 +128,7 @@ func wrap(text string) string {
 	paragraphs := strings.Split(strings.TrimSpace(text), "\n\n")
 	for i, paragraph := range paragraphs {
 		var lines []string
-		for _, word := range strings.Fields(paragraph) {
+		for word := range strings.FieldsSeq(paragraph) {
 			if last := len(lines) - 1; last >= 0 && len(lines[last])+len(word) < width {
 				lines[last] += " " + word
 			} else {

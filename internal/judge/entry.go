@@ -69,8 +69,8 @@ func (r *Run) fileEntry(document *manifest.Document, role role) *entry {
 	origin := document.Origin
 	e := newEntry(role, document.Object, func() (*crd.CRD, error) {
 		object, err := origin.Reload()
-		if problem, broken := errors.AsType[*manifest.Problem](err); broken {
-			r.addProblem(problem, check.Error)
+		if broken, ok := errors.AsType[manifest.BrokenError](err); ok {
+			r.addProblem(broken.Problem, check.Error)
 			return nil, nil
 		} else if err != nil {
 			return nil, err

@@ -55,7 +55,8 @@ func asKubectlSends(data []byte) ([]any, error) {
 }
 
 // asWeRead returns the value of each part, and the first fault.
-func asWeRead(t testing.TB, data []byte) (values []any, first *fault) {
+func asWeRead(t *testing.T, data []byte) (values []any, first *fault) {
+	t.Helper()
 	loaded, err := read("-", bytes.NewReader(data), 0)
 	if err != nil {
 		t.Fatal(err)
@@ -85,13 +86,9 @@ func asWeRead(t testing.TB, data []byte) (values []any, first *fault) {
 	return values, first
 }
 
-// failer is what testing.T and rapid.T share.
-type failer interface {
-	Fatalf(format string, args ...any)
-}
-
 // agreesWithLibrary checks the scanner's tree, places included, and reports whether there was one.
-func agreesWithLibrary(t failer, text string) bool {
+func agreesWithLibrary(t *testing.T, text string) bool {
+	t.Helper()
 	scanned := new(scanner).yaml(text)
 	if scanned == nil {
 		return false
@@ -115,7 +112,8 @@ func describe(node *yaml.Node, lines []string) []string {
 	return lines
 }
 
-func agreesWithKubectl(t testing.TB, data []byte) {
+func agreesWithKubectl(t *testing.T, data []byte) {
+	t.Helper()
 	got, problem := asWeRead(t, data)
 	want, err := asKubectlSends(data)
 	switch refused := problem != nil && !problem.tolerated; {

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"maps"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -76,7 +75,7 @@ func newSource(part Part, text string, root *yaml.Node) *source {
 	return &source{part: part, root: root, lines: strings.SplitN(strings.TrimSuffix(text, "\n"), "\n", count+1)}
 }
 
-var secretKind = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`kind["']?\s*:\s*["']?Secret\b`) })
+var secretKind = lazily(`kind["']?\s*:\s*["']?Secret\b`)
 
 // mayHoldSecret reports whether text must be kept out of reports, which end up in logs.
 func mayHoldSecret(text string) bool {

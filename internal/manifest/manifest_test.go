@@ -30,7 +30,7 @@ spec:
   - port: 80
 `
 
-func decodeFiles(t testing.TB, files []*File) Decoded {
+func decodeFiles(t *testing.T, files []*File) Decoded {
 	t.Helper()
 	var mu sync.Mutex
 	var all Decoded
@@ -48,7 +48,7 @@ func decodeFiles(t testing.TB, files []*File) Decoded {
 	return all
 }
 
-func decodeText(t testing.TB, text string) Decoded {
+func decodeText(t *testing.T, text string) Decoded {
 	t.Helper()
 	return decodeFiles(t, must(Find([]string{Stdin}, strings.NewReader(text))))
 }
@@ -67,7 +67,7 @@ func indented(text string) string {
 func TestFilesAsPeopleHaveThem(t *testing.T) {
 	crlf := strings.ReplaceAll(widget, "\n", "\r\n")
 	asJSON := string(must(sigsyaml.YAMLToJSON([]byte(widget))))
-	untyped := widget[strings.Index(widget, "metadata"):]
+	_, untyped, _ := strings.Cut(widget, "kind: Widget\n")
 	want := decodeText(t, widget).Documents[0].Object
 	for name, text := range map[string]string{
 		"CRLF":             crlf,
@@ -103,11 +103,11 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 }
 
 func aliasBomb(levels int) string {
-	text := "kind: A\nl0: &l0 [x, x, x, x, x, x, x, x, x, x]\n"
+	text := []byte("kind: A\nl0: &l0 [x, x, x, x, x, x, x, x, x, x]\n")
 	for i := 1; i <= levels; i++ {
-		text += fmt.Sprintf("l%d: &l%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*l%d,", i-1), 10))
+		text = fmt.Appendf(text, "l%d: &l%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*l%d,", i-1), 10))
 	}
-	return text
+	return string(text)
 }
 
 func TestProblems(t *testing.T) {
@@ -150,7 +150,7 @@ func TestProblems(t *testing.T) {
 			}
 			problem, line := got.Problems[0], test.line+strings.Count(widget, "\n")+1
 			if !strings.Contains(problem.Message, test.message) || problem.Line != line || problem.Tolerated != test.tolerated {
-				t.Errorf("got %v (tolerated: %t), want %q at line %d", problem, problem.Tolerated, test.message, line)
+				t.Errorf("got %+v (tolerated: %t), want %q at line %d", problem, problem.Tolerated, test.message, line)
 			}
 			if want := map[bool]int{false: 2, true: 3}[test.tolerated]; len(got.Documents) != want {
 				t.Errorf("got %d documents, want %d", len(got.Documents), want)
@@ -207,7 +207,7 @@ func TestOutlineLeavesOutVersions(t *testing.T) {
 		t.Error(diff)
 	}
 	_, err := document.Origin.Reload()
-	if problem, ok := errors.AsType[*Problem](err); !ok || problem.Line != 6 {
+	if problem, ok := errors.AsType[BrokenError](err); !ok || problem.Line != 6 {
 		t.Errorf("reloading gave %v, want a problem at line 6", err)
 	}
 }

@@ -14,7 +14,10 @@ type Problem struct {
 	Tolerated bool
 }
 
-func (p *Problem) Error() string { return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message) }
+// BrokenError is a Problem that keeps a document from being read.
+type BrokenError struct{ *Problem }
+
+func (e BrokenError) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message) }
 
 // fault is a Problem whose place is still relative to its part.
 type fault struct {
@@ -40,4 +43,8 @@ func (f *fault) with(help string) *fault {
 func (f *fault) tolerate() *fault {
 	f.tolerated = true
 	return f
+}
+
+func (f *File) broken(line int, message string) BrokenError {
+	return BrokenError{&Problem{Position: Position{File: f.Name, Line: line}, Message: message}}
 }

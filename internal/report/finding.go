@@ -19,13 +19,13 @@ const maxInlineRunes = 400
 
 // place is "file:line:column", as much of it as is known.
 func (f *Finding) place() string {
-	place := f.File
+	parts := []string{f.File}
 	for _, number := range []int{f.Line, f.Column} {
 		if number > 0 {
-			place += ":" + strconv.Itoa(number)
+			parts = append(parts, strconv.Itoa(number))
 		}
 	}
-	return Printable(place)
+	return Printable(strings.Join(parts, ":"))
 }
 
 // subject names the object or CRD, and the field.

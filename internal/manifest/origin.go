@@ -1,0 +1,57 @@
+package manifest
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+)
+
+// Origin is where a document came from. It is small, and keeps neither text nor values in memory.
+type Origin struct {
+	part Part
+	// item leads to the document within a List.
+	item crd.Pointer
+	kind schema.GroupVersionKind
+	// shared lets the items of a List parse it again only once between them.
+	shared func() (*source, error)
+}
+
+// Compare orders the origins from one call of Find as the user gave them.
+func (o Origin) Compare(other Origin) int {
+	order := cmp.Or(cmp.Compare(o.part.file.order, other.part.file.order), cmp.Compare(o.part.start, other.part.start))
+	for i := range min(len(o.item), len(other.item)) {
+		// Of two decimal indexes, the shorter is the smaller.
+		order = cmp.Or(order, cmp.Compare(len(o.item[i]), len(other.item[i])), cmp.Compare(o.item[i], other.item[i]))
+	}
+	return order
+}
+
+// Reload decodes the document again. If it is broken, the error is a BrokenError.
+func (o Origin) Reload() (map[string]any, error) {
+	if o.shared == nil {
+		decoded, err := o.part.Decode()
+		switch {
+		case err != nil:
+			return nil, err
+		case len(decoded.Documents) > 0:
+			return decoded.Documents[0].Object, nil
+		case len(decoded.Problems) > 0:
+			return nil, BrokenError{decoded.Problems[len(decoded.Problems)-1]}
+		}
+		return nil, o.part.file.broken(o.part.line+1, "this is not a Kubernetes manifest")
+	}
+	source, err := o.shared()
+	if err != nil {
+		return nil, err
+	}
+	// The whole List was within the limits.
+	convert := converter{ownValues: MaxAliasValues}
+	object, _ := convert.value(source.find(o.item).value).(map[string]any)
+	object["apiVersion"], object["kind"] = o.kind.ToAPIVersionAndKind()
+	return object, nil
+}
+
+// File returns the name of the document's file.
+func (o Origin) File() string { return o.part.file.Name }
