@@ -8,6 +8,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/notice"
 	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // explain never denies: a later webhook may still mend the CRD, and the API server's release may differ from ours.
@@ -19,11 +20,12 @@ func (g *Guard) explain(ctx context.Context, request admission.Request) admissio
 	if r == nil || r.next == nil {
 		return admission.Allowed("")
 	}
+	defer r.end()
 	refusals, err := g.refusals(ctx, r)
-	switch {
-	case errors.Is(err, errBusy):
-		return unexplained()
-	case err != nil:
+	if _, tooLarge := errors.AsType[*tooLargeError](err); tooLarge || errors.Is(err, errBusy) {
+		return unexplained(err)
+	}
+	if err != nil {
 		return unjudged(err)
 	}
 	count(refusals)
@@ -31,17 +33,16 @@ func (g *Guard) explain(ctx context.Context, request admission.Request) admissio
 }
 
 func (g *Guard) refusals(ctx context.Context, r *review) ([]check.Finding, error) {
+	if err := g.reserve(ctx, r); err != nil {
+		return nil, err
+	}
 	if !queue(ctx, g.workers, 1) {
 		return nil, errBusy
 	}
-	search := start(ctx, g.releaseWorker, func() ([]check.Finding, error) {
-		next, stored, err := r.crds()
-		if err != nil {
-			return nil, err
-		}
+	search := start(ctx, r, g.releaseWorker, func(next, stored *crd.CRD) ([]check.Finding, error) {
 		return notice.Select(r.judge.Refusals(next, stored)), nil
 	})
 	// A spare worker does the validating webhook's work while the API server does its own.
-	g.findFaults(ctx, r, func() bool { return g.workers.TryAcquire(1) })
+	_, _ = g.findFaults(ctx, r, func() bool { return g.workers.TryAcquire(1) })
 	return search.wait(ctx)
 }

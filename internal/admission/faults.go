@@ -9,12 +9,18 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdguard/crdguard/internal/installed"
+	"github.com/crdguard/crdguard/internal/notice"
 	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
 )
 
-// recentFor spans the two webhooks' calls for one write, and a client's retries of it.
-const recentFor = time.Minute
+const (
+	// recentFor spans the two webhooks' calls for one write, and a client's retries of it.
+	recentFor = time.Minute
+	// maxRemembered keeps a result with very many findings from staying in memory.
+	maxRemembered = 200
+)
 
 // faults is the costly part of a verdict that does not depend on the cluster. It holds no schema.
 type faults struct {
@@ -32,32 +38,32 @@ type faultsKey struct {
 // key leaves out the metadata and status that the API server fills in between the two webhooks.
 func (r *review) key() faultsKey {
 	hash := sha256.New()
-	for _, m := range []*manifest{r.next, r.stored} {
-		if m != nil {
-			fmt.Fprintf(hash, "%q %q %q %d ", m.Metadata.Name, m.Metadata.Labels, m.Metadata.Annotations, len(m.Spec))
-			hash.Write(m.Spec)
-		}
+	for _, m := range r.manifests() {
+		fmt.Fprintf(hash, "%q %q %q %d ", m.Metadata.Name, m.Metadata.Labels, m.Metadata.Annotations, len(m.Spec))
+		hash.Write(m.Spec)
 	}
 	return faultsKey{r.judge, [sha256.Size]byte(hash.Sum(nil))}
 }
 
-// findFaults joins the search for a review's faults, or begins it if takeWorker succeeds. Otherwise it returns nil.
-func (g *Guard) findFaults(ctx context.Context, r *review, takeWorker func() bool) *task[faults] {
+// findFaults joins the search for a review's faults, or begins it if takeWorker succeeds.
+func (g *Guard) findFaults(ctx context.Context, r *review, takeWorker func() bool) (*task[faults], error) {
 	key := r.key()
 	if known, ok := g.recent.Get(key); ok {
-		return known.(*task[faults])
+		return known.(*task[faults]), nil
+	}
+	if err := g.reserve(ctx, r); err != nil {
+		return nil, err
 	}
 	if !takeWorker() {
-		return nil
+		return nil, errBusy
 	}
-	search := start(ctx, g.releaseWorker, func() (faults, error) {
-		next, stored, err := r.crds()
-		if err != nil {
-			return faults{}, err
-		}
-		found := faults{findings: r.judge.Faults(next, stored), next: installed.Outline(next.Definition), convertsByWebhook: next.ConvertsByWebhook()}
+	search := start(ctx, r, g.releaseWorker, func(next, stored *crd.CRD) (faults, error) {
+		found := faults{findings: notice.Select(r.judge.Faults(next, stored)), next: installed.Outline(next.Definition), convertsByWebhook: next.ConvertsByWebhook()}
 		if stored != nil {
 			found.stored = installed.Outline(stored.Definition)
+		}
+		if len(found.findings) > maxRemembered {
+			g.recent.Remove(key)
 		}
 		for i := range found.findings {
 			// No answer has room for a witness, and one can be megabytes.
@@ -66,7 +72,7 @@ func (g *Guard) findFaults(ctx context.Context, r *review, takeWorker func() boo
 		return found, nil
 	})
 	g.recent.Add(key, search, recentFor)
-	return search
+	return search, nil
 }
 
 func (g *Guard) releaseWorker() { g.workers.Release(1) }

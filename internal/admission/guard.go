@@ -39,26 +39,29 @@ type Options struct {
 	// Conflicts reports the names of a CRD that installed CRDs hold.
 	Conflicts func(context.Context, *engine.Engine, *apiextensionsv1.CustomResourceDefinition) []check.Finding
 	Cluster   upgrade.Cluster
+	// MemoryLimit, in bytes, refuses a CRD that would need more. Zero refuses none.
+	MemoryLimit int64
 }
 
-// Guard holds what the two CRD webhooks share.
+// Guard holds what the two CRD webhooks share. A review waits for room, memory, a worker and a list in that order.
 type Guard struct {
-	options             Options
-	workers, lists      *semaphore.Weighted
-	recent              *cache.LRUExpireCache
-	explainer, enforcer *intake
+	options                Options
+	memory, workers, lists *semaphore.Weighted
+	recent                 *cache.LRUExpireCache
+	explainer, enforcer    *intake
 }
 
 // NewGuard returns a Guard that is ready to serve.
 func NewGuard(options Options) *Guard {
 	g := &Guard{
 		options: options,
+		memory:  semaphore.NewWeighted(sharedMemory),
 		workers: semaphore.NewWeighted(int64(min(max(runtime.GOMAXPROCS(0), 2), maxWorkers))),
 		lists:   semaphore.NewWeighted(maxLists),
 		recent:  cache.NewLRUExpireCache(maxRecent),
 	}
 	g.explainer = newIntake("mutate-crds", g.explain, explainBytes, explainPatience, unexplained)
-	g.enforcer = newIntake("validate-crds", g.validate, validateBytes, maxTimeout, g.busy)
+	g.enforcer = newIntake("validate-crds", g.validate, validateBytes, maxTimeout, g.unfinished)
 	return g
 }
 

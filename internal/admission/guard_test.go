@@ -84,6 +84,17 @@ func TestADenialIsBounded(t *testing.T) {
 	}
 }
 
+func TestACRDThatWouldExhaustMemoryIsRefused(t *testing.T) {
+	options := testOptions(engine.Enforce)
+	options.MemoryLimit = 10 << 20
+	guard := NewGuard(options)
+	described := `{"type": "string", "description": "` + strings.Repeat("word ", 60_000) + `"}`
+	dense := `{"allOf": [{}` + strings.Repeat(",{}", 10_000) + `]}`
+	want(t, ask(t.Context(), t, guard.Explainer(), creating(dense)), 200, "")
+	want(t, ask(t.Context(), t, guard.Enforcer(), creating(dense)), 413, "raise crdguard's memory limit")
+	want(t, ask(t.Context(), t, guard.Enforcer(), creating(described)), 200, "warning[crd-too-large-to-apply]")
+}
+
 func TestWorkIsSharedOnlyForTheSameCRDAndPolicy(t *testing.T) {
 	options := testOptions(engine.Enforce)
 	judge := options.Engine()
@@ -116,7 +127,7 @@ func TestAPanicIsAWarning(t *testing.T) {
 	want(t, ask(t.Context(), t, NewGuard(options).Enforcer(), creating(roomy)), 200, "crashed")
 
 	options = testOptions(engine.Enforce)
-	options.Engine = func() *engine.Engine { return nil }
+	options.Engine().Policy = nil
 	guard := NewGuard(options)
 	for range maxWorkers + 1 {
 		want(t, ask(t.Context(), t, guard.Explainer(), creating(refused)), 200, "crashed")

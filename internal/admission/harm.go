@@ -16,6 +16,9 @@ import (
 
 // harm finds what a write would do in this cluster, to the objects that are stored or will be.
 func (g *Guard) harm(ctx context.Context, r *review) ([]check.Finding, error) {
+	if err := g.reserve(ctx, r); err != nil {
+		return nil, err
+	}
 	// The replay stops a little early, to leave time for saying how far it got.
 	a := allowanceOf(ctx)
 	deadline, _ := ctx.Deadline()
@@ -26,11 +29,7 @@ func (g *Guard) harm(ctx context.Context, r *review) ([]check.Finding, error) {
 	store := &rationedStore{Store: cluster.Objects, lists: g.lists}
 	cluster.Objects = store
 
-	return start(ctx, store.release, func() ([]check.Finding, error) {
-		next, stored, err := r.crds()
-		if err != nil {
-			return nil, err
-		}
+	return start(ctx, r, store.release, func(next, stored *crd.CRD) ([]check.Finding, error) {
 		var findings []check.Finding
 		switch {
 		case stored == nil:

@@ -25,13 +25,13 @@ type intake struct {
 	room     *semaphore.Weighted
 	capacity int64
 	patience time.Duration
-	turnAway func() admission.Response
+	turnAway func(error) admission.Response
 
 	active   atomic.Int64
 	lastDone atomic.Pointer[time.Time]
 }
 
-func newIntake(name string, handler admission.HandlerFunc, capacity int64, patience time.Duration, turnAway func() admission.Response) *intake {
+func newIntake(name string, handler admission.HandlerFunc, capacity int64, patience time.Duration, turnAway func(error) admission.Response) *intake {
 	in := &intake{
 		name: name, next: Serve(name, handler), turnAway: turnAway,
 		room: semaphore.NewWeighted(capacity), capacity: capacity, patience: patience,
@@ -56,7 +56,7 @@ func (in *intake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	admitted := queue(ctx, in.room, weight)
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // only a connection can be slow
 	if !admitted {
-		response := in.turnAway()
+		response := in.turnAway(errBusy)
 		response.UID = skimUID(r.Body)
 		respond(w, in.name, &response)
 		return

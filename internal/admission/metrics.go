@@ -48,6 +48,8 @@ func decisionOf(response *admission.Response) string {
 			return "busy"
 		case http.StatusUnprocessableEntity:
 			return "denied"
+		case http.StatusRequestEntityTooLarge:
+			return "too-large"
 		}
 		return "malformed"
 	}

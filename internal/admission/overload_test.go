@@ -16,14 +16,15 @@ import (
 // These tests run on synctest's clock, which moves only while every goroutine waits.
 
 func occupy(limited *semaphore.Weighted) {
-	for limited.TryAcquire(minWeight) || limited.TryAcquire(1) {
-		continue
+	for share := int64(1 << 30); share > 0; share /= 2 {
+		limited.TryAcquire(share)
 	}
 }
 
 func TestOverloadAsksForARetryInTime(t *testing.T) {
 	for name, pick := range map[string]func(*Guard) *semaphore.Weighted{
 		"no room":   func(g *Guard) *semaphore.Weighted { return g.enforcer.room },
+		"no memory": func(g *Guard) *semaphore.Weighted { return g.memory },
 		"no worker": func(g *Guard) *semaphore.Weighted { return g.workers },
 		"no list":   func(g *Guard) *semaphore.Weighted { return g.lists },
 	} {
@@ -98,6 +99,9 @@ func TestABurstOfUpdatesMakesFewListsAndNoFalseDenial(t *testing.T) {
 			})
 		}
 		callers.Wait()
+		if !guard.memory.TryAcquire(sharedMemory) || !guard.lists.TryAcquire(maxLists) {
+			t.Error("the reviews did not give back all that they took")
+		}
 		if got := admitted.Load(); got != 2*maxLists {
 			t.Errorf("%d updates were admitted, but the time was enough for %d", got, 2*maxLists)
 		}

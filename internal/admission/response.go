@@ -90,9 +90,9 @@ func unjudged(reason error) admission.Response {
 	return response
 }
 
-// unexplained does not warn: the CRD is most likely fine, and is still judged by the validating webhook.
-func unexplained() admission.Response {
-	response := unjudged(errBusy)
+// unexplained does not warn, since the validating webhook is still to answer.
+func unexplained(reason error) admission.Response {
+	response := unjudged(reason)
 	response.Warnings = nil
 	return response
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -24,6 +25,7 @@ const crdKind = "CustomResourceDefinition"
 type review struct {
 	judge        *engine.Engine
 	next, stored *manifest
+	memory       *reservation // nil until the CRDs have to be decoded
 }
 
 // manifest is a CRD whose spec, nearly all of its bytes, is decoded only if someone needs it.
@@ -96,9 +98,15 @@ func (r *review) crds() (next, stored *crd.CRD, err error) {
 	return next, stored, err
 }
 
-func (r *review) name() string {
-	if r.next != nil {
-		return r.next.Metadata.Name
+func (r *review) manifests() []*manifest {
+	return slices.DeleteFunc([]*manifest{r.next, r.stored}, func(m *manifest) bool { return m == nil })
+}
+
+func (r *review) name() string { return r.manifests()[0].Metadata.Name }
+
+// end is called when the review has been answered. Its tasks may go on.
+func (r *review) end() {
+	if r.memory != nil {
+		r.memory.letGo()
 	}
-	return r.stored.Metadata.Name
 }

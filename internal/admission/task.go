@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // task is work that cannot be interrupted. It runs apart from its review, so that the answer never waits for it too long.
@@ -15,18 +17,23 @@ type task[T any] struct {
 	err    error
 }
 
-// start begins the work, and calls release when it has ended in any way.
-func start[T any](ctx context.Context, release func(), work func() (T, error)) *task[T] {
+// start begins work on the CRDs of a review that has reserved its memory, and calls release when that has ended in any way.
+func start[T any](ctx context.Context, r *review, release func(), work func(next, stored *crd.CRD) (T, error)) *task[T] {
 	t := &task[T]{done: make(chan struct{})}
+	r.memory.hold()
 	go func() {
 		defer close(t.done)
+		defer r.memory.letGo()
 		defer release()
 		defer func() {
 			if value := recover(); value != nil {
 				t.err = crashed(ctx, value)
 			}
 		}()
-		t.result, t.err = work()
+		next, stored, err := r.crds()
+		if t.err = err; err == nil {
+			t.result, t.err = work(next, stored)
+		}
 	}()
 	return t
 }

@@ -18,16 +18,17 @@ func (g *Guard) validate(ctx context.Context, request admission.Request) admissi
 	judge := g.options.Engine()
 	r, err := newReview(&request, judge)
 	if err != nil {
-		return failed(judge.Policy.Mode, err)
+		return g.unfinished(err)
 	}
 	if r == nil {
 		return admission.Allowed("")
 	}
+	defer r.end()
 	findings, err := g.examine(ctx, r)
 	findings = notice.Select(findings)
 	// One error is a verdict, whatever else could not be found out.
 	if err != nil && !slices.ContainsFunc(findings, isError) {
-		return failed(judge.Policy.Mode, err)
+		return g.unfinished(err)
 	}
 	count(findings)
 	response := verdict(judge.Policy.Mode, r.name(), findings)
@@ -41,9 +42,9 @@ func (g *Guard) validate(ctx context.Context, request admission.Request) admissi
 func (g *Guard) examine(ctx context.Context, r *review) ([]check.Finding, error) {
 	var findings []check.Finding
 	if r.next != nil {
-		search := g.findFaults(ctx, r, func() bool { return queue(ctx, g.workers, 1) })
-		if search == nil {
-			return nil, errBusy
+		search, err := g.findFaults(ctx, r, func() bool { return queue(ctx, g.workers, 1) })
+		if err != nil {
+			return nil, err
 		}
 		found, err := search.wait(ctx)
 		if err != nil {
@@ -70,17 +71,17 @@ func (g *Guard) newConflicts(ctx context.Context, judge *engine.Engine, found fa
 	})
 }
 
-// busy answers a review that found no room.
-func (g *Guard) busy() admission.Response { return failed(g.options.Engine().Policy.Mode, errBusy) }
-
-// failed answers a review that got no verdict.
-func failed(mode engine.Mode, err error) admission.Response {
+// unfinished answers a review that got no verdict.
+func (g *Guard) unfinished(err error) admission.Response {
 	_, crash := errors.AsType[*crashError](err)
+	_, tooLarge := errors.AsType[*tooLargeError](err)
 	switch {
-	case crash || mode == engine.Warn:
+	case crash || g.options.Engine().Policy.Mode == engine.Warn:
 		return unjudged(err)
 	case errors.Is(err, errBusy):
 		return tryAgain()
+	case tooLarge:
+		return admission.Errored(http.StatusRequestEntityTooLarge, err)
 	}
 	return admission.Errored(http.StatusBadRequest, err)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"runtime/debug"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -99,7 +100,11 @@ func (r *replica) addGuard(ctx context.Context) error {
 	}
 	objects := reader.Upgrade()
 	objects.Objects = &access.Store{Objects: objects.Objects, Live: r.live, Role: r.role}
-	r.guard = admission.NewGuard(admission.Options{Engine: r.policy.Current, Conflicts: r.index.Conflicts, Cluster: objects})
+	r.guard = admission.NewGuard(admission.Options{
+		Engine: r.policy.Current, Conflicts: r.index.Conflicts, Cluster: objects,
+		// A negative value only reads the limit. The collector needs the last quarter to work in.
+		MemoryLimit: debug.SetMemoryLimit(-1) / 4 * 3,
+	})
 	return errors.Join(r.manager.Add(r.policy), r.manager.Add(r.index))
 }
 
