@@ -24,6 +24,9 @@ webhook:
   port: 10250
   # For control planes that cannot reach pod addresses. Needs another port: the kubelet has 10250.
   hostNetwork: false
+  # ClientIP keeps each API server with one replica, whose two CRD webhooks then share their work.
+  # None spreads a burst over all replicas.
+  sessionAffinity: ClientIP
   # Only CRDs with matching labels are judged.
   objectSelector: {}
   # Show, beside the API server's refusal of a CRD, where the fault is and how to mend it.

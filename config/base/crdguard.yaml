@@ -209,6 +209,7 @@ metadata:
     app.kubernetes.io/name: crdguard
     app.kubernetes.io/version: v0.1.0
 spec:
+  sessionAffinity: ClientIP
   selector:
     app.kubernetes.io/name: "crdguard"
     app.kubernetes.io/instance: "crdguard"

@@ -75,12 +75,12 @@ func BenchmarkAnswer(b *testing.B) {
 }
 
 // BenchmarkDryRunCreate sends each real CRD to an API server without crdguard and to one with it, in turn.
-// With two replicas, the two webhooks' calls for one CRD may reach different ones, which share no work.
+// Without affinity, the two webhooks' calls for one CRD may reach different replicas, which share no work.
 func BenchmarkDryRunCreate(b *testing.B) {
 	crds := corpus(b)
-	for _, replicas := range []string{"replicaCount=1", "replicaCount=2"} {
-		b.Run(replicas, func(b *testing.B) {
-			bare, guarded := bareCluster(b), ownCluster(b, append(failClosed, "--set", replicas)...)
+	for _, affinity := range []string{"ClientIP", "None"} {
+		b.Run("affinity="+affinity, func(b *testing.B) {
+			bare, guarded := bareCluster(b), ownCluster(b, "--set", "webhook.failurePolicy=Fail,webhook.sessionAffinity="+affinity)
 			took := map[*cluster]time.Duration{}
 			bareCPU, guardedCPU, webhookCPU := bare.apiServerMetric(b, cpuSeconds), guarded.apiServerMetric(b, cpuSeconds), guarded.metric(b, cpuSeconds)
 			for round := 0; b.Loop(); round++ {
@@ -108,7 +108,7 @@ func BenchmarkDryRunCreate(b *testing.B) {
 // paged list of those objects with client-go.
 func BenchmarkReplay(b *testing.B) {
 	const group = "replay.example.com"
-	c := ownCluster(b, append(failClosed, "--set", "webhook.timeoutSeconds=30")...)
+	c := ownCluster(b, "--set", "webhook.failurePolicy=Fail,webhook.timeoutSeconds=30")
 	schemaWith := func(maxPort int) string {
 		return widgets(group, fmt.Sprintf(`%s, ports: {type: array, maxItems: 16, items: {type: object, required: [port],
   x-kubernetes-validations: [{rule: "self.port != 22"}],

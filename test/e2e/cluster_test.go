@@ -27,8 +27,8 @@ const (
 	hangTimeout = 2 * time.Minute
 )
 
-// failClosed makes a webhook that does not answer show as an error.
-var failClosed = []string{"--set", "webhook.failurePolicy=Fail"}
+// strict makes a webhook that does not answer show as an error, and gives both replicas reviews.
+var strict = []string{"--set", "webhook.failurePolicy=Fail,webhook.sessionAffinity=None"}
 
 // cluster is a control plane as its administrator sees it. The Release is nil until the chart is installed.
 type cluster struct {
@@ -72,7 +72,7 @@ var startShared = sync.OnceValues(func() (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.Release, err = install.Start(context.Background(), plane, failClosed...); err != nil {
+	if c.Release, err = install.Start(context.Background(), plane, strict...); err != nil {
 		return nil, err
 	}
 	stopShared = func() { c.Stop(); plane.Stop() }

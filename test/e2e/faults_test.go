@@ -17,7 +17,7 @@ import (
 
 func TestFaults(t *testing.T) {
 	// Certificates this short-lived rotate all through the test.
-	c := ownCluster(t, append(failClosed, "--set", "certificates.lifetime=45s")...)
+	c := ownCluster(t, append(strict, "--set", "certificates.lifetime=45s")...)
 	c.populated(t, streamGroup)
 	first := c.awaitKeyring(t, atRest)
 

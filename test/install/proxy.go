@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// proxy listens on the Service's cluster IP, and hands connections to the ready pods in turn.
+// proxy listens on the Service's cluster IP, and hands connections to the ready pods: in turn,
+// or all to the oldest if the Service has affinity, since the API server is the only client.
 type proxy struct {
 	listener net.Listener
 	service  *corev1.Service
@@ -54,7 +55,11 @@ func (p *proxy) forward(ctx context.Context, client net.Conn) {
 	if len(ready) == 0 {
 		return
 	}
-	target := ready[int(p.turn.Add(1))%len(ready)].Address(p.service.Spec.Ports[0].TargetPort.StrVal)
+	pod := ready[0]
+	if p.service.Spec.SessionAffinity != corev1.ServiceAffinityClientIP {
+		pod = ready[int(p.turn.Add(1))%len(ready)]
+	}
+	target := pod.Address(p.service.Spec.Ports[0].TargetPort.StrVal)
 	server, err := new(net.Dialer).DialContext(ctx, "tcp", target.String())
 	if err != nil {
 		return

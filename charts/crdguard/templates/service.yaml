@@ -3,6 +3,7 @@ kind: Service
 metadata:
   {{- include "crdguard.metadata" (list . "") | nindent 2 }}
 spec:
+  sessionAffinity: {{ .Values.webhook.sessionAffinity | default "None" }}
   selector:
     {{- include "crdguard.selectorLabels" . | nindent 4 }}
   ports:
