@@ -3,13 +3,11 @@ package upgrade
 import (
 	"math"
 	"reflect"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-
 	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 func isEmptyLimits(n *crd.Node) bool { return reflect.ValueOf(*n.Limits).IsZero() }
@@ -23,8 +21,9 @@ func (c comparer) compareLimits(old, next *crd.Node) {
 	if isEmptyLimits(next) || reflect.DeepEqual(old.Limits, next.Limits) && old.Type == next.Type && len(next.Limits.Required) == 0 {
 		return
 	}
-	// With an enum every old value can be tried, which settles all other keywords.
-	if len(old.Limits.Enum) > 0 && old.Type != "object" && old.Type != "array" {
+	// With an enum every old value can be tried, which settles all other keywords. Not so for numbers:
+	// the API server takes 1.5 for a listed 1.
+	if len(old.Limits.Enum) > 0 && (old.Type == "string" || old.Type == "integer" || old.Type == "boolean") {
 		lost := slices.DeleteFunc(crd.EnumValues(old.Limits.Enum), func(value any) bool {
 			return next.Allows(value) || len(old.ViolationsOfListed(value)) > 0
 		})
@@ -159,9 +158,8 @@ func (c comparer) compareText(old, next *crd.Node) {
 		return
 	}
 	before, after := old.Limits, next.Limits
-	known := slices.ContainsFunc(old.Conjuncts(), func(limits *schema.ValueValidation) bool { return samePattern(limits.Pattern, after.Pattern) })
 	switch {
-	case after.Pattern == "" || known:
+	case after.Pattern == "" || alwaysMatches(old, after.Pattern):
 	case before.Pattern == "":
 		c.add(next, "pattern", invalidates, "gets the pattern %s", crd.Shorten(after.Pattern)).detail = after.Pattern
 	default:
@@ -173,22 +171,18 @@ func (c comparer) compareText(old, next *crd.Node) {
 	}
 }
 
-// samePattern sees through differences of spelling, such as \d for [0-9] or a group that captures.
-func samePattern(a, b string) bool {
-	if a == b {
-		return true
+// alwaysMatches reports whether every string that a field allowed provably matches a pattern.
+func alwaysMatches(old *crd.Node, pattern string) bool {
+	least, _ := old.SizeRange()
+	counterexamples := witness.Language{Except: pattern, Least: int(min(least, 1)), Most: math.MaxInt}
+	for _, limits := range old.Conjuncts() {
+		if limits.Pattern == pattern {
+			return true
+		}
+		if limits.Pattern != "" {
+			counterexamples.Patterns = append(counterexamples.Patterns, limits.Pattern)
+		}
 	}
-	parsedA, errA := syntax.Parse(a, syntax.Perl)
-	parsedB, errB := syntax.Parse(b, syntax.Perl)
-	return errA == nil && errB == nil && uncaptured(parsedA).String() == uncaptured(parsedB).String()
-}
-
-func uncaptured(re *syntax.Regexp) *syntax.Regexp {
-	for i, sub := range re.Sub {
-		re.Sub[i] = uncaptured(sub)
-	}
-	if re.Op == syntax.OpCapture {
-		return re.Sub[0]
-	}
-	return re
+	_, result := counterexamples.Shortest()
+	return result == witness.Empty
 }

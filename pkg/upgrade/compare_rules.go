@@ -7,58 +7,36 @@ import (
 	"strings"
 
 	"github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/common/operators"
 
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 func (c comparer) compareRules(old, next *crd.Node) {
-	var known map[string]bool
+	isIn := func(rules []*crd.Rule, r *crd.Rule) bool {
+		return slices.ContainsFunc(rules, func(other *crd.Rule) bool {
+			return other.Rule == r.Rule && other.RunsWithoutOld() == r.RunsWithoutOld()
+		})
+	}
 	for _, r := range next.Rules {
-		if slices.ContainsFunc(old.Rules, func(before *crd.Rule) bool {
-			return before.Rule == r.Rule && before.RunsWithoutOld() == r.RunsWithoutOld()
-		}) {
+		// The API server refuses the update for a rule that does not compile.
+		if isIn(old.Rules, r) || r.Test().Err != nil {
 			continue
 		}
-		if r.Test().Err != nil {
-			continue // The API server refuses the update for that.
-		}
-		if known == nil {
-			known = guarantees(old)
-		}
-		p := prover{Analysis: c.builder.Analyze(r, r.Test()), old: c.old.Root(), known: known}
-		if value, decided := p.decide(p.Root(), nil); decided && value == true {
+		// A rule that is gone is the likeliest to have been this one.
+		gone := slices.DeleteFunc(slices.Clone(old.Rules), func(before *crd.Rule) bool { return isIn(next.Rules, before) })
+		kept := slices.DeleteFunc(slices.Clone(old.Rules), func(before *crd.Rule) bool { return !isIn(next.Rules, before) })
+		if c.follows(r, slices.Concat(gone, kept)) {
 			continue
 		}
-		found := c.add(next, crd.RuleKeyword, invalidates, "gets the rule `%s`", crd.Shorten(r.Text()))
-		found.rule, found.at, found.detail = r, c.next.RuleAt(r).Key("rule"), guaranteeKey(r, p.Root())
-	}
-}
-
-// guarantees returns the expressions that were true of every valid value of a field.
-func guarantees(n *crd.Node) map[string]bool {
-	known := map[string]bool{}
-	var add func(*crd.Rule, ast.Expr)
-	add = func(r *crd.Rule, e ast.Expr) {
-		known[guaranteeKey(r, e)] = true
-		if e.AsCall().FunctionName() == operators.LogicalAnd {
-			for _, conjunct := range e.AsCall().Args() {
-				add(r, conjunct)
-			}
+		verb := "gets the rule"
+		if len(gone) > 0 {
+			verb = "changes a rule to"
 		}
+		found := c.add(next, crd.RuleKeyword, invalidates, "%s `%s`", verb, crd.Shorten(r.Text()))
+		found.rule, found.at = r, c.next.RuleAt(r).Key("rule")
+		found.detail = fmt.Sprint(r.RunsWithoutOld(), canonical(r.Test().AST.NativeRep().Expr(), nil))
 	}
-	for _, r := range n.Rules {
-		if r.Test().Err == nil {
-			add(r, r.Test().AST.NativeRep().Expr())
-		}
-	}
-	return known
-}
-
-// guaranteeKey is equal for parts of rules that mean the same and run on the same writes.
-func guaranteeKey(r *crd.Rule, e ast.Expr) string {
-	return fmt.Sprint(r.Test().UsesOldSelf, r.RunsWithoutOld(), canonical(e, nil))
 }
 
 // canonical writes an expression without what formatting decides: space, quotes, brackets, escaped

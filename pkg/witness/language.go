@@ -2,8 +2,10 @@ package witness
 
 import (
 	"fmt"
+	"maps"
 	"regexp/syntax"
 	"slices"
+	"strconv"
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -13,6 +15,8 @@ import (
 type Language struct {
 	Patterns    []string
 	Least, Most int
+	// Except, if set, is a pattern that a string must not match.
+	Except string
 	// Alphabet, if set, holds every character that a string can have.
 	Alphabet string
 }
@@ -56,18 +60,22 @@ func (l Language) Shortest() (string, Result) {
 	}
 	var m machine
 	start := prefix{}
-	for _, pattern := range l.Patterns {
-		// A schema's pattern may match anywhere in the string.
-		parsed, err := syntax.Parse(`(?s:.*)(?:`+pattern+`)(?s:.*)`, syntax.Perl)
-		if err != nil {
-			return "", Undecided
-		}
-		program, err := syntax.Compile(parsed.Simplify())
+	m.required = len(l.Patterns)
+	patterns := l.Patterns
+	if l.Except != "" {
+		patterns = append(slices.Clip(patterns), l.Except)
+	}
+	for _, pattern := range patterns {
+		program, err := compileAnywhere(pattern)
 		if err != nil {
 			return "", Undecided
 		}
 		m.programs = append(m.programs, program)
-		start.threads = append(start.threads, []uint32{uint32(program.Start)}) //nolint:gosec // An index.
+		start.threads = append(start.threads, []uint32{uint32(program.Start)})
+	}
+	alphabet := []rune(l.Alphabet)
+	if len(alphabet) == 0 {
+		alphabet = m.representatives()
 	}
 	seen := map[string]bool{}
 	for queue := []prefix{start}; len(queue) > 0; queue = queue[1:] {
@@ -78,23 +86,37 @@ func (l Language) Shortest() (string, Result) {
 		if m.steps > mostLanguageSteps {
 			return "", Undecided
 		}
-		for _, r := range m.worthTrying(l, current) {
-			if next, alive := m.advance(current, r); alive {
-				key := fmt.Sprint(min(len(next.text), l.Least), syntax.IsWordChar(r), next.threads)
+		for _, r := range alphabet {
+			if next, alive := m.advance(current, r); alive && len(next.text) <= l.Most {
+				key := fmt.Sprint(min(len(next.text), l.Least), syntax.IsWordChar(r), r == '\n', next.threads)
 				if !seen[key] {
 					seen[key], queue = true, append(queue, next)
 				}
 			}
 		}
 	}
-	if l.Alphabet == "" {
-		return "", Undecided
-	}
 	return "", Empty
 }
 
+// compileAnywhere compiles a pattern that, as in a schema, may match anywhere in a string.
+func compileAnywhere(pattern string) (*syntax.Prog, error) {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	anything := &syntax.Regexp{Op: syntax.OpStar, Sub: []*syntax.Regexp{{Op: syntax.OpAnyChar}}}
+	parts := []*syntax.Regexp{anything, parsed, anything}
+	// Without the lead, a string that has gone wrong ends the search at once.
+	if parsed.Op == syntax.OpConcat && parsed.Sub[0].Op == syntax.OpBeginText {
+		parts = parts[1:]
+	}
+	return syntax.Compile((&syntax.Regexp{Op: syntax.OpConcat, Sub: parts}).Simplify())
+}
+
 type machine struct {
+	// programs holds first those that are required to match, and then any that must not.
 	programs []*syntax.Prog
+	required int
 	steps    int
 }
 
@@ -131,7 +153,7 @@ func (m *machine) follow(p prefix, i int, next rune) []*syntax.Inst {
 
 func (m *machine) accepts(p prefix) bool {
 	for i := range m.programs {
-		if !slices.ContainsFunc(m.follow(p, i, noRune), func(inst *syntax.Inst) bool { return inst.Op == syntax.InstMatch }) {
+		if slices.ContainsFunc(m.follow(p, i, noRune), func(inst *syntax.Inst) bool { return inst.Op == syntax.InstMatch }) != (i < m.required) {
 			return false
 		}
 	}
@@ -147,7 +169,7 @@ func (m *machine) advance(p prefix, r rune) (prefix, bool) {
 				threads = append(threads, inst.Out)
 			}
 		}
-		if len(threads) == 0 {
+		if len(threads) == 0 && i < m.required {
 			return prefix{}, false
 		}
 		slices.Sort(threads)
@@ -156,26 +178,40 @@ func (m *machine) advance(p prefix, r rune) (prefix, bool) {
 	return next, true
 }
 
-// worthTrying returns the alphabet, or else one printable character of each class that a pattern can read next.
-func (m *machine) worthTrying(l Language, p prefix) []rune {
-	if len(p.text) >= l.Most {
-		return nil
-	}
-	if l.Alphabet != "" {
-		return []rune(l.Alphabet)
-	}
-	runes := []rune{'a'}
-	for i := range m.programs {
-		for _, inst := range m.follow(p, i, 'a') {
-			for _, r := range slices.Concat([]rune("a1A"), inst.Rune, []rune{'-'}) {
-				if unicode.IsPrint(r) && inst.MatchRune(r) {
-					if !slices.Contains(runes, r) {
-						runes = append(runes, r)
-					}
-					break
-				}
+// representatives returns one character of each set that the patterns cannot tell apart, a readable one if there is any.
+func (m *machine) representatives() []rune {
+	candidates := []rune("a1A-._/: \n\x00")
+	classes := map[string]*syntax.Inst{}
+	for _, program := range m.programs {
+		for i := range program.Inst {
+			if inst := &program.Inst[i]; len(inst.Rune) > 0 {
+				classes[fmt.Sprint(inst.Arg, inst.Rune)] = inst
 			}
 		}
 	}
-	return runes
+	// A set can begin only at an edge of a class, of the word characters, or of a letter's cases.
+	edges := []rune("09AZ_az")
+	for _, inst := range classes {
+		edges = append(edges, inst.Rune...)
+		if len(inst.Rune) == 1 {
+			for folded := unicode.SimpleFold(inst.Rune[0]); folded != inst.Rune[0]; folded = unicode.SimpleFold(folded) {
+				edges = append(edges, folded)
+			}
+		}
+	}
+	slices.Sort(edges)
+	for _, edge := range slices.Compact(edges) {
+		candidates = append(candidates, edge, min(edge+1, unicode.MaxRune))
+	}
+	ordered := slices.Collect(maps.Values(classes))
+	seen := map[string]bool{}
+	return slices.DeleteFunc(candidates, func(r rune) bool {
+		signature := fmt.Append(nil, syntax.IsWordChar(r), r == '\n')
+		for _, inst := range ordered {
+			signature = strconv.AppendBool(signature, inst.MatchRune(r))
+		}
+		repeated := seen[string(signature)]
+		seen[string(signature)] = true
+		return repeated
+	})
 }

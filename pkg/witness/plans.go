@@ -85,7 +85,7 @@ func (a *Analysis) toMake(e ast.Expr, want bool) []Plan {
 func (a *Analysis) derive(e ast.Expr, want bool) []Plan {
 	ref, isRef := a.Ref(e)
 	switch {
-	case e.Kind() == ast.LiteralKind && literal(e) == want, !isRef && !a.isBool(e):
+	case e.Kind() == ast.LiteralKind && literal(e) == want, !isRef && !a.IsBool(e):
 		return anyway
 	case e.Kind() == ast.LiteralKind:
 		return nil
@@ -119,7 +119,7 @@ func (a *Analysis) deriveLogic(call ast.CallExpr, want bool) ([]Plan, bool) {
 		return either(a.toMake(args[0], want), a.toMake(args[1], want)), true
 	case name == operators.Conditional:
 		return either(both(a.toMake(args[0], true), a.toMake(args[1], want)), both(a.toMake(args[0], false), a.toMake(args[2], want))), true
-	case (name == operators.Equals || name == operators.NotEquals) && a.isBool(args[0]) && a.isBool(args[1]):
+	case (name == operators.Equals || name == operators.NotEquals) && a.IsBool(args[0]) && a.IsBool(args[1]):
 		same := want == (name == operators.Equals)
 		return either(both(a.toMake(args[0], false), a.toMake(args[1], !same)), both(a.toMake(args[0], true), a.toMake(args[1], same))), true
 	default:
@@ -127,7 +127,8 @@ func (a *Analysis) deriveLogic(call ast.CallExpr, want bool) ([]Plan, bool) {
 	}
 }
 
-func (a *Analysis) isBool(e ast.Expr) bool {
+// IsBool reports whether a part has the type bool.
+func (a *Analysis) IsBool(e ast.Expr) bool {
 	return a.Expression.AST.NativeRep().GetType(e.ID()).Kind() == types.BoolKind
 }
 
@@ -155,7 +156,7 @@ func (a *Analysis) guesses(e ast.Expr) []Plan {
 		switch {
 		case literal(part) != nil:
 			constants = append(constants, literal(part))
-		case part != e && a.isBool(part) && (isRef || part.Kind() != ast.IdentKind):
+		case part != e && a.IsBool(part) && (isRef || part.Kind() != ast.IdentKind):
 			lists = append(lists, a.toMake(part, true), a.toMake(part, false))
 		case isRef && part.Kind() != ast.ComprehensionKind:
 			if !slices.Contains(refs, ref) {

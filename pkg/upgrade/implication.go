@@ -1,0 +1,129 @@
+package upgrade
+
+import (
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// mostWorlds bounds the proof for one rule. Past it the rule goes to the replay.
+const mostWorlds = 4096
+
+// follows reports whether a new rule provably holds wherever the old schema and its rules at the same
+// field did. Most new rules do: they are about new fields, or allow one more value.
+//
+// It looks for a counterexample in every world. A world settles only what the rules ask about: whether a
+// field is there, which constant a string equals, and what each test of any other kind gives.
+func (c comparer) follows(r *crd.Rule, old []*crd.Rule) bool {
+	claim := c.builder.Analyze(r, r.Test())
+	w := &world{schema: c.old.Root()}
+	w.addConstants(claim.Root())
+	var premises []*witness.Analysis
+	for _, before := range old {
+		// A rule with oldSelf held only on the writes on which it ran.
+		if test := before.Test(); test.Err == nil && (!test.UsesOldSelf || r.Test().UsesOldSelf && before.RunsWithoutOld() == r.RunsWithoutOld()) {
+			premises = append(premises, c.builder.Analyze(before, test))
+			w.addConstants(premises[len(premises)-1].Root())
+		}
+	}
+	for range mostWorlds {
+		w.facts, w.asked = map[string]any{}, 0
+		if !w.holds(claim, true) && !slices.ContainsFunc(premises, func(premise *witness.Analysis) bool { return !w.holds(premise, false) }) {
+			return false
+		}
+		if !w.advance() {
+			return true
+		}
+	}
+	return false
+}
+
+// world is one way in which a stored object may be. It makes each choice when a rule first asks.
+type world struct {
+	schema    *crd.Node
+	constants []any
+
+	facts map[string]any
+	// choices counts through all worlds, like the wheels of an odometer.
+	choices []choice
+	asked   int
+}
+
+type choice struct{ taken, of int }
+
+// choose returns the fact of that name, which is one of the options.
+func (w *world) choose(name string, options ...any) any {
+	if fact, settled := w.facts[name]; settled {
+		return fact
+	}
+	if w.asked == len(w.choices) {
+		w.choices = append(w.choices, choice{of: len(options)})
+	}
+	w.facts[name] = options[w.choices[w.asked].taken]
+	w.asked++
+	return w.facts[name]
+}
+
+// advance moves on to the next world, and is false after the last.
+func (w *world) advance() bool {
+	for ; len(w.choices) > 0; w.choices = w.choices[:len(w.choices)-1] {
+		last := &w.choices[len(w.choices)-1]
+		if last.taken++; last.taken < last.of {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *world) holds(a *witness.Analysis, isClaim bool) bool {
+	return abstraction{w, a, isClaim, nil}.eval(a.Root()) == true
+}
+
+func (w *world) addConstants(e ast.Expr) {
+	if e.Kind() == ast.LiteralKind {
+		if s, ok := e.AsLiteral().Value().(string); ok && !slices.Contains(w.constants, any(s)) {
+			w.constants = append(w.constants, s)
+		}
+	}
+	for _, part := range witness.Parts(e) {
+		w.addConstants(part)
+	}
+}
+
+// has settles whether the field of that name is there, given that its parent is.
+func (w *world) has(name string, n *crd.Node) bool {
+	before, holder := w.schema.Counterpart(n), w.schema.Counterpart(n.Parent)
+	switch {
+	case before != nil && before.Step == crd.Property && !before.Optional():
+		return true
+	case holder != nil && isAbsent(holder, n):
+		return false
+	default:
+		return w.choose("has "+name, true, false) == true
+	}
+}
+
+// valueOf settles the value of a field that is there, as far as rules can tell values apart.
+func (w *world) valueOf(name string, n *crd.Node) any {
+	before := w.schema.Counterpart(n)
+	switch {
+	case before == nil || before.Type != n.Type || before.Nullable || n.Limits.Format != "" || n.HasDefault() != before.HasDefault():
+		return unknown
+	case n.Type == "boolean":
+		return w.choose(name, true, false)
+	case n.Type == "string":
+		allowed := slices.DeleteFunc(slices.Clone(w.constants), func(constant any) bool { return !before.Allows(constant) })
+		if enum := crd.EnumValues(before.Limits.Enum); len(allowed) == 0 || len(enum) == 0 || slices.ContainsFunc(enum, func(value any) bool {
+			s, _ := value.(string)
+			return !slices.Contains(allowed, any(s))
+		}) {
+			allowed = append(allowed, otherString)
+		}
+		return w.choose(name, allowed...)
+	default:
+		return unknown
+	}
+}
