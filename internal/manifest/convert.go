@@ -58,7 +58,7 @@ func (c *converter) admit(node *yaml.Node) bool {
 		return false
 	}
 	if c.depth >= MaxDepth && (node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode) {
-		c.fail(faultAt(node, "the document is nested deeper than the limit of %d levels", MaxDepth))
+		c.fail(tooDeep(node))
 	}
 	if len(c.expanding) == 0 {
 		c.ownValues++

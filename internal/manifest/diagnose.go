@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	yamlv2 "go.yaml.in/yaml/v2"
+	"go.yaml.in/yaml/v3"
 )
 
 // The YAML library counts the lines of these errors from 0, and of all others from 1.
@@ -28,6 +29,9 @@ func syntaxFault(text string, err error) *fault {
 		}
 	}
 	line, cause := splitError(err)
+	if strings.HasPrefix(cause, "exceeded max depth") {
+		return tooDeep(&yaml.Node{Line: line})
+	}
 	broken := faultAt(nil, "this is not valid YAML: %s", cause)
 	broken.line = line
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {

@@ -1,11 +1,17 @@
 package manifest
 
-import "strings"
+import (
+	"strings"
 
-// The limits on input. An API server takes no request above 3 MiB, so only a List comes near the first three.
+	"go.yaml.in/yaml/v3"
+)
+
+// The limits on input. An API server takes no request above 3 MiB, so only a List comes near those of a document.
 const (
 	// MaxFileBytes limits one file, or standard input.
 	MaxFileBytes = 256 << 20
+	// MaxDocuments limits the documents in one file.
+	MaxDocuments = 500_000
 	// MaxDocumentBytes limits one YAML document or JSON value.
 	MaxDocumentBytes = 64 << 20
 	// MaxEntries limits the lines, commas, opening brackets and list dashes of one document, and with them its values.
@@ -22,6 +28,10 @@ const (
 
 // aliasAllowance is the number of values up to which MaxAliasRatio does not apply.
 const aliasAllowance = 1000
+
+func tooDeep(node *yaml.Node) *fault {
+	return faultAt(node, "the document is nested deeper than the limit of %d levels", MaxDepth)
+}
 
 // oversized refuses a document before any memory is spent on parsing it.
 func oversized(text string) *fault {

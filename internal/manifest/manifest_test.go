@@ -137,6 +137,7 @@ func TestProblems(t *testing.T) {
 		{"bad item", "kind: List\nitems:\n- 1\n", "has no kind", 3, false},
 		{"UTF-16 without a mark", "a\x00:\x00\n", "NUL bytes", 1, false},
 		{"nesting", head + "a: " + strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth) + "\n", "limit of 256 levels", 3, false},
+		{"endless nesting", head + "a: " + strings.Repeat("[", 100_000) + "\n", "limit of 256 levels", 3, false},
 		{"alias bomb", aliasBomb(30), "limit of 99 times", 5, false},
 		{"many aliases", aliasBomb(0) + "a: [" + strings.Repeat("*l0,", MaxAliasValues/10) + "]\n", "limit of 400000 values", 3, false},
 		{"long aliases", head + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 17) + "]\n", "limit of 16 MiB", 4, false},
@@ -252,15 +253,17 @@ func TestTextIsNotKeptAndAChangeIsNoticed(t *testing.T) {
 	}
 }
 
-func TestFileSizeLimit(t *testing.T) {
+func TestFileLimits(t *testing.T) {
 	t.Chdir(t.TempDir())
 	writeFiles(t, "a.yaml")
 	if err := os.Truncate("a.yaml", MaxFileBytes+1); err != nil {
 		t.Fatal(err)
 	}
-	err := Each(t.Context(), must(Find([]string{"."}, nil)), func(Part) error { return nil })
-	if err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
-		t.Errorf("got %v", err)
+	for path, want := range map[string]string{"a.yaml": "limit of 256 MiB", Stdin: "limit of 500000 documents"} {
+		files := must(Find([]string{path}, strings.NewReader(strings.Repeat("a\n---\n", MaxDocuments+1))))
+		if err := Each(t.Context(), files, func(Part) error { return nil }); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
 

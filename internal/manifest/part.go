@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -59,7 +60,11 @@ func eachFile(ctx context.Context, files []*File, parts func(*File, string) []Pa
 			return err
 		}
 		defer runtime.KeepAlive(loaded)
-		return parallel.Each(ctx, parts(file, loaded.text), visit)
+		all := parts(file, loaded.text)
+		if len(all) > MaxDocuments {
+			return fmt.Errorf("%s has more than the limit of %d documents; split it into several files", file.Name, MaxDocuments)
+		}
+		return parallel.Each(ctx, all, visit)
 	})
 }
 
@@ -79,11 +84,12 @@ func (p Part) text() (string, error) {
 }
 
 // parts splits text as kubectl does: as a stream of JSON values if it looks like one, else at "---" lines.
+// It keeps at most one part more than MaxDocuments.
 func (f *File) parts(text string) []Part {
 	var parts []Part
 	var last Part
 	emit := func(start, end int, syntax syntax) {
-		if strings.TrimLeft(text[start:end], " \n") != "" {
+		if len(parts) <= MaxDocuments && strings.TrimLeft(text[start:end], " \n") != "" {
 			last = Part{f, start, end, last.line + strings.Count(text[last.start:start], "\n"), syntax}
 			parts = append(parts, last)
 		}
