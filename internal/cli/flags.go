@@ -97,7 +97,7 @@ func (o *options) filter(command *cobra.Command) (filter report.Filter, err erro
 		}
 		// What fails the run is listed, unless the user says otherwise.
 		if !command.Flags().Changed("min-severity") {
-			filter.MinSeverity = min(filter.MinSeverity, filter.FailOn)
+			filter.MinSeverity = filter.Mildest()
 		}
 	}
 	if o.baseline != "" && !filter.Record {

@@ -50,7 +50,7 @@ func (o *options) start(command *cobra.Command) (*judge.Run, error) {
 			}
 		}
 	}
-	run.Engine = engine.New(engine.Options{Policy: policy, Release: release, MinSeverity: filter.MinSeverity})
+	run.Engine = engine.New(engine.Options{Policy: policy, Release: release, MinSeverity: filter.Mildest()})
 	return run, nil
 }
 

@@ -20,6 +20,14 @@ type Filter struct {
 	Record bool
 }
 
+// Mildest returns the mildest severity that is listed or fails the run.
+func (f Filter) Mildest() check.Severity {
+	if f.FailOn == check.Off {
+		return f.MinSeverity
+	}
+	return min(f.MinSeverity, f.FailOn)
+}
+
 // Collector builds a report. It is safe for concurrent use, and the order of calls does not show in the result.
 type Collector struct {
 	filter Filter
@@ -96,7 +104,7 @@ func (c *Collector) covered(f *Finding) bool {
 		return false
 	}
 	key := f.key()
-	if c.filter.Record && (f.Severity >= c.filter.MinSeverity || c.report.fails(f.Severity)) {
+	if c.filter.Record && f.Severity >= c.filter.Mildest() {
 		baseline[key] = max(baseline[key], f.Severity)
 	}
 	if f.Severity > baseline[key] {

@@ -163,7 +163,11 @@ func (r *Report) remarks() []string {
 		remarks = append(remarks, fmt.Sprintf("Skipped %s: %s.", Count(r.Summary.Skipped, "object"), r.skippedKinds()))
 	}
 	if use := r.Baseline; use != nil {
-		remarks = append(remarks, fmt.Sprintf("The baseline hides %s, and lists %d more.", Count(use.Hidden, "finding"), use.Unused))
+		remark := fmt.Sprintf("The baseline hides %s.", Count(use.Hidden, "finding"))
+		if use.Unused > 0 {
+			remark += fmt.Sprintf(" It also lists %s that this run did not find.", Count(use.Unused, "finding"))
+		}
+		remarks = append(remarks, remark)
 	}
 	return remarks
 }

@@ -68,6 +68,7 @@ func TestCluster(t *testing.T) {
 		"audit with few rights":    testAuditWithFewRights,
 		"clusters that cannot run": testCouldNotRun,
 		"check":                    testCheck,
+		"preview":                  testPreview,
 		"diff":                     testDiff,
 		"client":                   testClient,
 	} {
@@ -175,6 +176,14 @@ func testCheck(t *testing.T, plane *controlplane.Plane) {
 		if got := judge(t, plane.Client, 0, export.Stdout, "check", "--min-severity", "note", "-"); got.Summary != (report.Summary{CRDs: 2, Objects: 1}) {
 			t.Errorf("the export as %s gave %+v", format, got)
 		}
+	}
+}
+
+func testPreview(t *testing.T, plane *controlplane.Plane) {
+	const objects = "{apiVersion: example.com/v1, kind: Archive, metadata: {name: a}, spec: {}}\n---\n{apiVersion: example.org/v1, kind: Absent, metadata: {name: b}}"
+	got := crdguard(t, plane.Client, objects, "preview", "--cluster", "--diff", "-n", "shop", "-")
+	if got.status != 0 || !strings.HasPrefix(got.Stdout, "Archive shop/a\n") || strings.Contains(got.Stdout, "Absent") || !strings.Contains(got.Stderr, "Absent.example.org") {
+		t.Errorf("got %+v", got)
 	}
 }
 
