@@ -68,7 +68,9 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitCouldNotRun
 	}
 
-	logger := logr.FromSlogHandler(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.Level(-o.verbosity)}))
+	// The default logger gets what net/http has to say.
+	slog.SetDefault(slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.Level(-o.verbosity)})))
+	logger := logr.FromSlogHandler(slog.Default().Handler())
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	tuneCollector()
