@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/tls"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -63,4 +64,24 @@ func TestAMadeUpReviewLearnsNothingOfObjects(t *testing.T) {
 	if message := response.Result.Message; response.Allowed || strings.Contains(message, "default/first") || !strings.Contains(message, "not the one that is installed") {
 		t.Errorf("want a denial that names no object, got %q", message)
 	}
+}
+
+// Callers that announce large reviews and send nothing take up all the room, until they are cut off.
+func TestAClientRetriesPastAFullReplica(t *testing.T) {
+	c := ownCluster(t, "--set", "webhook.failurePolicy=Fail,webhook.timeoutSeconds=5,replicaCount=1")
+	dialer := tls.Dialer{Config: trusting(c.awaitKeyring(t, atRest))}
+	eventually(t, func() error {
+		for range 2 {
+			connection, err := dialer.DialContext(t.Context(), "tcp", c.Pods()[0].Address("webhook").String())
+			must(t, err)
+			t.Cleanup(func() { connection.Close() })
+			// The server says to continue once it has let the review in.
+			fmt.Fprintf(connection, "POST /validate-crds HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\nExpect: 100-continue\r\n\r\n", 4<<20)
+			_, err = connection.Read(make([]byte, 1))
+			must(t, err)
+		}
+		_, err := c.plane.KubectlInput(t.Context(), widgets("patient.example.com", sizeOnly), "create", "--dry-run=server", "-f", "-")
+		must(t, err)
+		return unless(c.metric(t, "crdguard_evaluations_total", `decision="busy"`) > 0, "kubectl was never asked to retry")
+	})
 }
