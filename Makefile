@@ -29,7 +29,7 @@ generate: ## Rewrite the generated files
 	go generate ./...
 
 bench: ## Time each workload beside its peer (WORKLOAD picks some, BENCHFLAGS)
-	go run ./test/bench $(BENCHFLAGS) $(WORKLOAD)
+	set -f; go run ./test/bench $(BENCHFLAGS) $(WORKLOAD)
 
 image: ## Build the container image (IMAGE, CONTAINER, IMAGEFLAGS)
 	$(CONTAINER) build --build-arg VERSION=$(VERSION) $(IMAGEFLAGS) --tag $(IMAGE) .
