@@ -107,7 +107,11 @@ func BenchmarkDryRunCreate(b *testing.B) {
 // BenchmarkReplay sets a breaking update, for which every stored object is read and judged, against a bare
 // paged list of those objects with client-go.
 func BenchmarkReplay(b *testing.B) {
-	const group = "replay.example.com"
+	const (
+		group = "replay.example.com"
+		// rounds steadies the ratio in a single iteration, which is all that the slow setup leaves time for.
+		rounds = 5
+	)
 	c := ownCluster(b, "--set", "webhook.failurePolicy=Fail,webhook.timeoutSeconds=30")
 	schemaWith := func(maxPort int) string {
 		return widgets(group, fmt.Sprintf(`%s, ports: {type: array, maxItems: 16, items: {type: object, required: [port],
@@ -126,11 +130,13 @@ func BenchmarkReplay(b *testing.B) {
 			stored = max(stored, count)
 			var listing, replaying time.Duration
 			for b.Loop() {
-				listing += timed(func() { listAll(b, objects) })
-				replaying += timed(func() { wantWarned(b, c.apply(b.Context(), schemaWith(32767), dryRun), "spec.ports.*.port") })
+				for range rounds {
+					listing += timed(func() { listAll(b, objects) })
+					replaying += timed(func() { wantWarned(b, c.apply(b.Context(), schemaWith(32767), dryRun), "spec.ports.*.port") })
+				}
 			}
-			b.ReportMetric(milliseconds(listing)/float64(b.N), "list-ms")
-			b.ReportMetric(milliseconds(replaying)/float64(b.N), "replay-ms")
+			b.ReportMetric(milliseconds(listing)/float64(b.N*rounds), "list-ms")
+			b.ReportMetric(milliseconds(replaying)/float64(b.N*rounds), "replay-ms")
 			b.ReportMetric(replaying.Seconds()/listing.Seconds(), "x-list")
 			c.reportMemory(b)
 		})
