@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"iter"
+	"reflect"
 	"slices"
 
 	"github.com/crdguard/crdguard/pkg/crd"
@@ -19,7 +20,7 @@ type Pass struct {
 
 	running  *Check
 	findings []*Finding
-	memos    map[any]any
+	memos    map[memoKey]any
 }
 
 // Run runs checks on a CRD with the API server's budgets, and returns their findings merged and sorted.
@@ -104,19 +105,21 @@ func (p *Pass) Rules() iter.Seq2[*crd.Version, *crd.Rule] {
 	}
 }
 
+type memoKey struct {
+	key    any
+	result reflect.Type
+}
+
 // Memo lets the checks of one pass share work: it calls compute once for each key and type of result.
 func Memo[K comparable, V any](p *Pass, key K, compute func() V) V {
-	type typedKey struct {
-		key    K
-		result *V
-	}
-	if value, found := p.memos[typedKey{key: key}].(V); found {
+	typed := memoKey{key, reflect.TypeFor[V]()}
+	if value, found := p.memos[typed].(V); found {
 		return value
 	}
 	value := compute()
 	if p.memos == nil {
-		p.memos = map[any]any{}
+		p.memos = map[memoKey]any{}
 	}
-	p.memos[typedKey{key: key}] = value
+	p.memos[typed] = value
 	return value
 }

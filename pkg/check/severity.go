@@ -36,6 +36,10 @@ func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil
 
 // UnmarshalText reads the severity's name.
 func (s *Severity) UnmarshalText(text []byte) (err error) {
+	// YAML 1.1, as Helm reads values, turns an unquoted off into false.
+	if string(text) == "false" {
+		text = []byte(Off.String())
+	}
 	*s, err = ParseSeverity(string(text))
 	return err
 }

@@ -82,7 +82,7 @@ func compile(r *Rule, source string, result resultType) *Expression {
 	release := r.Node.tree.release
 	key := expressionKey{source, r.Node.shape(), result, r.RunsWithoutOld(), release}
 	if cached, found := expressions.Get(key); found {
-		return cached.(*Expression) //nolint:forcetypeassert // The cache holds nothing else.
+		return cached.(*Expression)
 	}
 	e := compileWith(library(release), r, source, result)
 	if refusal := e.Err; refusal != nil {
@@ -166,7 +166,7 @@ func typeCheck(l library, r *Rule, parsed *cel.Ast) (*cel.Ast, error) {
 
 func scopeFor(key scopeKey, self *cel.Type) (*scope, error) {
 	if cached, found := scopes.Get(key); found {
-		return cached.(*scope), nil //nolint:forcetypeassert // The cache holds nothing else.
+		return cached.(*scope), nil
 	}
 	oldSelf := self
 	if key.optionalOldSelf {

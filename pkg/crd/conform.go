@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/go-openapi/swag"
+	"github.com/go-openapi/swag/conv"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
@@ -147,7 +147,7 @@ func (c constraint) hasType(value any) bool {
 	case int64:
 		return c.typeName == "integer" || c.typeName == "number" || c.intOrString
 	case float64:
-		return c.typeName == "number" || (c.typeName == "integer" || c.intOrString) && swag.IsFloat64AJSONInteger(v)
+		return c.typeName == "number" || (c.typeName == "integer" || c.intOrString) && conv.IsFloat64AJSONInteger(v)
 	case []any:
 		return c.typeName == "array" || formatted && !c.intOrString
 	default:

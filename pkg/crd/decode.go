@@ -118,7 +118,7 @@ func (d *decoder) fail(value map[string]any, err error) {
 }
 
 func describeType(t reflect.Type) string {
-	switch t.Kind() { //nolint:exhaustive // The CRD type's other kinds are all whole numbers.
+	switch t.Kind() {
 	case reflect.String:
 		return "a string"
 	case reflect.Bool:

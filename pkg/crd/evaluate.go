@@ -89,21 +89,19 @@ func (e *evaluator) visit(n *Node, value, old any) {
 		return
 	}
 	e.runRules(n, value, old)
+	object, _ := value.(map[string]any)
+	oldObject, _ := old.(map[string]any)
 	for _, below := range n.ruled {
-		switch container := value.(type) {
-		case map[string]any:
-			oldMap, _ := old.(map[string]any)
-			if below.Step == Property {
-				e.visitKey(below, below.Name, container, oldMap)
-			} else if below.Step == MapValue {
-				for _, key := range slices.Sorted(maps.Keys(container)) {
-					e.visitKey(below, key, container, oldMap)
-				}
+		switch below.Step {
+		case Item:
+			items, _ := value.([]any)
+			e.visitItems(n, items, old)
+		case MapValue:
+			for _, key := range slices.Sorted(maps.Keys(object)) {
+				e.visitKey(below, key, object, oldObject)
 			}
-		case []any:
-			if below.Step == Item {
-				e.visitItems(n, container, old)
-			}
+		default:
+			e.visitKey(below, below.Name, object, oldObject)
 		}
 	}
 }

@@ -82,14 +82,14 @@ func (x *extent) include(value any) {
 	}
 }
 
-func log2Ceiling(n int) uint8 { return uint8(bits.Len(uint(max(n, 1) - 1))) } //nolint:gosec // At most 64.
+func log2Ceiling(n int) uint8 { return uint8(bits.Len(uint(max(n, 1) - 1))) }
 
 func (x *extent) EstimateSize(element checker.AstNode) *checker.SizeEstimate {
 	path := element.Path()
 	if len(path) == 0 || path[0] != Self && path[0] != OldSelf {
 		return nil
 	}
-	switch element.Type().Kind() { //nolint:exhaustive // Any other value is no larger than both.
+	switch element.Type().Kind() {
 	case types.ListKind, types.MapKind, types.StructKind:
 		return &checker.SizeEstimate{Max: 1 << x.items}
 	case types.StringKind, types.BytesKind:
@@ -107,5 +107,5 @@ func (e *Expression) costWithin(x extent) uint64 {
 		cost = e.estimate(&sizes)
 		e.programs.costs.Store(x, cost)
 	}
-	return cost.(uint64) //nolint:forcetypeassert // The map holds nothing else.
+	return cost.(uint64)
 }

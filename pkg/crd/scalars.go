@@ -54,7 +54,9 @@ func CompilePattern(pattern string) *regexp.Regexp {
 	cached, found := patterns.Get(pattern)
 	if !found {
 		cached, _ = regexp.Compile(pattern)
-		patterns.Add(pattern, cached)
+		if len(pattern) <= longestCachedSource {
+			patterns.Add(pattern, cached)
+		}
 	}
 	compiled, _ := cached.(*regexp.Regexp)
 	return compiled

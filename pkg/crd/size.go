@@ -43,7 +43,7 @@ func withoutLastApplied(manifest map[string]any) map[string]any {
 var escapeGrowth = func() (growth [256]uint8) {
 	for b := range byte(0x80) {
 		encoded, _ := json.Marshal(string(b))
-		growth[b] = uint8(len(encoded) - len(`"x"`)) //nolint:gosec // An escape has at most six bytes.
+		growth[b] = uint8(len(encoded) - len(`"x"`))
 	}
 	return growth
 }()

@@ -76,13 +76,15 @@ func (c constraint) is(v *crd.Violation) bool {
 func (c constraint) brokenBy(value any) (broken *crd.Violation, fails bool) {
 	violations := c.node.Violations(value)
 	if c.rule != nil {
-		violations = c.builder.Run(&crd.Trial{Only: func(r *crd.Rule) bool { return r == c.rule }}, c.node, value, nil)
+		violations, _ = c.builder.Run(c.rule, c.node, value, nil)
 	}
 	if i := slices.IndexFunc(violations, func(v crd.Violation) bool { return c.is(&v) }); i >= 0 {
 		return &violations[i], true
 	}
 	return nil, c.rule != nil && len(violations) > 0
 }
+
+const fieldsPerTrial = 16
 
 func (c constraint) findConflicts(p *check.Pass) {
 	var defaulted, others []*crd.Node
@@ -94,7 +96,7 @@ func (c constraint) findConflicts(p *check.Pass) {
 			others = append(others, n)
 		}
 	}
-	if len(defaulted) == 0 || c.findContradiction(p, defaulted, others, relyOnAll) {
+	if len(defaulted) == 0 || !c.builder.Spend(len(defaulted)*len(c.fields)/fieldsPerTrial/fieldsPerTrial) || c.findContradiction(p, defaulted, others, relyOnAll) {
 		return
 	}
 	for _, n := range defaulted {
@@ -103,6 +105,9 @@ func (c constraint) findConflicts(p *check.Pass) {
 			continue
 		}
 		for _, rival := range others {
+			if !c.builder.Spend(1 + len(c.fields)/fieldsPerTrial) {
+				return
+			}
 			if rival.Optional() && !n.Within(rival) && !rival.Within(n) && c.findRivalry(p, n, rival) {
 				break
 			}

@@ -64,7 +64,7 @@ func reportInvalid(p *check.Pass, v *crd.Version, n *crd.Node, broken *crd.Viola
 
 // judgeDefault returns what the default breaks in an object.
 func judgeDefault(b *witness.Builder, n *crd.Node) []crd.Violation {
-	if violations := b.Judge(n, n.Default.Object, nil); len(violations) > 0 {
+	if violations := b.Judge(n, n.Default.Object); len(violations) > 0 {
 		return violations
 	}
 	return metadataViolations(n)

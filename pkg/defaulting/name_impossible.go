@@ -73,6 +73,6 @@ func noValidName(b *witness.Builder, name *crd.Node) bool {
 	least, most := name.SizeRange()
 	names := witness.ObjectNames(int(min(least, math.MaxInt32)), int(min(most, math.MaxInt32)))
 	names.Patterns = append(names.Patterns, patterns...)
-	_, result := names.Shortest()
+	_, result := b.Shortest(names)
 	return result == witness.Empty
 }

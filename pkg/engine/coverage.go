@@ -10,19 +10,20 @@ var InputInvalid = &check.Check{
 	Severity: check.Error,
 	Summary:  "A file or document cannot be read as a Kubernetes manifest.",
 	Explanation: "It is not valid YAML or JSON, repeats a key, is an unrendered template, or is past a limit of size or " +
-		"nesting. The other documents are still judged.",
+		"nesting. The other documents are still judged. Outside a CRD a repeated key is a warning, since kubectl takes the last.",
 	Example: "metadata:\n  name: {{ .Values.name }}",
 	Remedy:  "Correct the file, or render it first.",
 }
 
 // KindUnknown is for a caller that must judge an object and has no CRD for it.
 var KindUnknown = &check.Check{
-	Name:        "kind-unknown",
-	Severity:    check.Error,
-	Summary:     "No CRD is known for an object's kind.",
-	Explanation: "Such objects are counted as skipped. They are findings only where a command needs the CRD, or is told to insist on it.",
-	Example:     "apiVersion: example.com/v1\nkind: Brokr",
-	Remedy:      "Correct the apiVersion or kind, or supply the CRD with --crds or --cluster.",
+	Name:     "kind-unknown",
+	Severity: check.Error,
+	Summary:  "No CRD is known for an object's kind.",
+	Explanation: "`check` counts such objects as skipped. It reports them if it is told to insist on a CRD, or if the kind " +
+		"differs from a known one only in case. In `preview` it is a warning.",
+	Example: "apiVersion: example.com/v1\nkind: Brokr",
+	Remedy:  "Correct the apiVersion or kind, or supply the CRD with --crds or --cluster.",
 }
 
 // ObjectsUnread is for an audit that cannot list a CRD's objects.

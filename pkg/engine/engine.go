@@ -87,11 +87,15 @@ func (e *Engine) Refusals(next, stored *crd.CRD) []check.Finding {
 }
 
 // Faults returns what is wrong with a CRD that the API server has accepted. On an update it leaves out
-// what stored already had; stored is nil on a create.
+// what stored already had, and what is below MinSeverity; stored is nil on a create.
 func (e *Engine) Faults(next, stored *crd.CRD) []check.Finding {
 	findings := e.faults(next, e.MinSeverity)
-	if stored == nil || !slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Severity >= e.MinSeverity }) {
+	if stored == nil {
 		return findings
+	}
+	// Most updates have nothing left here, and then the stored CRD need not be checked.
+	if findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Severity < e.MinSeverity }); len(findings) == 0 {
+		return nil
 	}
 	known := map[check.Identity]check.Severity{}
 	for _, f := range e.faults(stored, check.Error+1) {

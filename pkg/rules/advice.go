@@ -17,7 +17,7 @@ const WarnPercent = 80
 
 // comfortable is the highest cost that is not near a budget.
 func comfortable(budget uint64) uint64 {
-	return max(budget/100*WarnPercent+budget%100*WarnPercent/100, 1) - 1
+	return budget/100*WarnPercent + (budget%100*WarnPercent+99)/100 - 1
 }
 
 // Advice is a set of bounds for one schema, checked by estimating again.
@@ -117,13 +117,19 @@ func (f *fitter) fit(terms []*term, budget uint64) {
 func (f *fitter) reach(terms []*term, target uint64, tried []level, alsoDeclared bool) bool {
 	// A rule too cheap to matter, even among all the others, is no reason to bound a field.
 	var drivers []*crd.Node
+	current := crd.Bounds{}
 	for _, t := range terms {
+		for _, n := range t.drivers {
+			if value, found := f.bounds[n]; found {
+				current[n] = value
+			}
+		}
 		if t.totalWith(f.bounds) > target/uint64(2*len(terms)) {
 			drivers = append(drivers, t.drivers...)
 		}
 	}
 	for _, l := range tried {
-		if trial := f.tightened(drivers, l, alsoDeclared); sum(terms, trial) <= target {
+		if trial := f.tightened(current, drivers, l, alsoDeclared); sum(terms, trial) <= target {
 			f.adopt(trial, drivers, terms, target)
 			return true
 		}
@@ -131,8 +137,8 @@ func (f *fitter) reach(terms []*term, target uint64, tried []level, alsoDeclared
 	return false
 }
 
-func (f *fitter) tightened(drivers []*crd.Node, l level, alsoDeclared bool) crd.Bounds {
-	trial := maps.Clone(f.bounds)
+func (f *fitter) tightened(current crd.Bounds, drivers []*crd.Node, l level, alsoDeclared bool) crd.Bounds {
+	trial := maps.Clone(current)
 	for _, n := range drivers {
 		keyword, declared := n.Bound()
 		value := l.items
@@ -145,8 +151,8 @@ func (f *fitter) tightened(drivers []*crd.Node, l level, alsoDeclared bool) crd.
 			value = chosen
 		}
 		value = min(max(value, f.floor(n)), chosen)
-		if current, found := trial[n]; found {
-			trial[n] = min(current, value)
+		if tight, found := trial[n]; found {
+			trial[n] = min(tight, value)
 		} else if declared == nil && isUnbounded(n) || declared != nil && value < *declared {
 			trial[n] = value
 		}
@@ -174,7 +180,7 @@ func (f *fitter) adopt(trial crd.Bounds, drivers []*crd.Node, terms []*term, tar
 			trial[n] = tight
 		}
 	}
-	f.bounds = trial
+	maps.Copy(f.bounds, trial)
 }
 
 // floor is the lowest bound that leaves the field's lower bound, its enum and every default valid.

@@ -34,8 +34,8 @@ var FailsToRun = &check.Check{
 		for v, r := range p.Rules() {
 			b := witness.For(p, v)
 			a := b.Analyze(r, r.Test())
-			for _, h := range hazardsOf(a) {
-				if key := (cause{h.node.Field(), h.kind}); !proven[key] {
+			for _, h := range hazardsOf(b, a) {
+				if key := (cause{h.node.Field(), h.kind}); !proven[key] && !b.Exhausted() {
 					proven[key] = tryHazard(p, v, a, h)
 				}
 			}

@@ -40,11 +40,12 @@ var (
 
 type hazardFinder struct {
 	*witness.Analysis
-	found []hazard
+	builder *witness.Builder
+	found   []hazard
 }
 
-func hazardsOf(a *witness.Analysis) []hazard {
-	f := hazardFinder{Analysis: a}
+func hazardsOf(b *witness.Builder, a *witness.Analysis) []hazard {
+	f := hazardFinder{Analysis: a, builder: b}
 	f.visit(a.Root(), nil)
 	return f.found
 }
@@ -109,8 +110,8 @@ func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []witness.Co
 			switch n := operand.Node; {
 			case n == nil || operand.IsKey:
 			case n.XIntOrString:
-				add(isInteger, operand, witness.Edit{Node: n, Op: witness.Set, Value: witness.Number(n)})
-				add(isString, operand, witness.Edit{Node: n, Op: witness.Set, Value: witness.Text(n)})
+				add(isInteger, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Number(n)})
+				add(isString, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Text(n)})
 			case i == 1 && n.Type == "integer" && (name == operators.Divide || name == operators.Modulo):
 				add(zeroDivisor, operand, witness.Edit{Node: n, Op: witness.Set, Value: int64(0)})
 			}
@@ -143,12 +144,11 @@ const mostHazardPlans = 12
 
 // plans returns ways to reach the hazard. A condition that cannot be planned for is left out, since
 // it may read the same field and fail likewise.
-func (h hazard) plans(a *witness.Analysis, first ...witness.Condition) []witness.Plan {
-	var met []witness.Condition
+func (h hazard) plans(a *witness.Analysis) []witness.Plan {
 	plans := []witness.Plan{h.plan}
-	for _, c := range slices.Concat(first, h.reached) {
-		if extended := a.Plans(h.plan, append(slices.Clip(met), c)...); len(extended) > 0 {
-			met, plans = append(met, c), extended
+	for _, c := range h.reached {
+		if extended := a.Extend(plans, c); len(extended) > 0 {
+			plans = extended
 		}
 	}
 	plans = plans[:min(len(plans), mostHazardPlans)]

@@ -39,7 +39,7 @@ func checkBypass(p *check.Pass, v *crd.Version, r *crd.Rule, removable *crd.Node
 	b, n := witness.For(p, v), r.Node
 	test := b.Analyze(r, r.Test())
 	values := b.Alternatives(n)
-	for _, plan := range test.Plans(nil, witness.Condition{Expr: test.Root()}) {
+	for _, plan := range test.Plans(nil, false) {
 		values = append(values, b.Apply(n, b.Minimal(n), plan.ForState(false)))
 	}
 	values = values[:min(len(values), mostHazardPlans)]

@@ -86,21 +86,23 @@ func (l *load) calibrate(b *witness.Builder) {
 	for _, g := range []witness.Growth{{Fields: mentions}, {Fields: mentions, Repeat: true}, {}} {
 		g.Sizes, g.Fields = small, append(slices.Clip(g.Fields), n)
 		value, fits := b.Grow(n, b.Minimal(n), g)
-		if !fits || len(b.Judge(n, value, nil)) > 0 {
+		if !fits || len(b.Judge(n, value)) > 0 {
 			continue
 		}
-		trial := &crd.Trial{Exact: true, Only: func(r *crd.Rule) bool { return r == l.rule }}
-		if filled := n.Filled(value); len(b.Run(trial, n, filled, filled)) == 0 {
-			l.realism, l.growth.Fields, l.growth.Repeat = float64(trial.Counted)/estimate, g.Fields, g.Repeat
+		filled := n.Filled(value)
+		if tripped, cost := b.Run(l.rule, n, filled, filled); len(tripped) == 0 {
+			l.realism, l.growth.Fields, l.growth.Repeat = float64(cost)/estimate, g.Fields, g.Repeat
 			return
 		}
 	}
 }
 
+// margin is how far above a limit a prediction should be, since it is not exact.
+const margin = 1.5
+
 // shrunk halves sizes, outer lists first, for as long as the prediction stays well above a limit. A smaller
 // witness is quicker to try, and more likely to fit into a request.
 func shrunk(g witness.Growth, limit float64, predict func(crd.Bounds) float64) witness.Growth {
-	const margin = 1.5
 	g.Sizes = maps.Clone(g.Sizes)
 	for _, n := range slices.SortedFunc(maps.Keys(g.Sizes), func(a, b *crd.Node) int { return cmp.Compare(a.Field(), b.Field()) }) {
 		for size := g.Sizes[n]; size > 1; size = g.Sizes[n] {

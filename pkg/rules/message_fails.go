@@ -40,10 +40,13 @@ var unusableText = &hazardKind{help: "make it give one line of text"}
 func checkMessage(p *check.Pass, v *crd.Version, r *crd.Rule) {
 	b := witness.For(p, v)
 	test, message := b.Analyze(r, r.Test()), b.Analyze(r, r.MessageBuilder())
-	for _, h := range append(hazardsOf(message), hazard{kind: unusableText, node: r.Node}) {
+	for _, h := range append(hazardsOf(b, message), hazard{kind: unusableText, node: r.Node}) {
+		if b.Exhausted() {
+			return
+		}
 		for _, start := range h.plans(message) {
 			// The message is only built once the rule has given false.
-			plans := test.Plans(start, witness.Condition{Expr: test.Root()})
+			plans := test.Plans(start, false)
 			if slices.ContainsFunc(plans[:min(len(plans), mostHazardPlans)], func(plan witness.Plan) bool {
 				value, old, _ := h.states(b, r, plan)
 				return !b.Exhausted() && h.spoils(b, message, value, old) && reportMessage(p, v, message, h, plan)

@@ -11,7 +11,7 @@ var NearBudget = &check.Check{
 		"lowering a bound is a breaking change.",
 	Example: `ids:
   type: array
-  maxItems: 1200
+  maxItems: 1100
   items: {type: integer}
   x-kubernetes-validations:
   - rule: self.all(a, self.all(b, a <= b + 9))`,

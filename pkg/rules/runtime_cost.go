@@ -54,9 +54,15 @@ func checkRuntimeCost(p *check.Pass, v *crd.Version) {
 			return
 		}
 	}
-	loads = slices.DeleteFunc(loads, func(l *load) bool { return perRequest([]*load{l}, largest) < negligible })
-	if predict := func(sizes crd.Bounds) float64 { return perRequest(loads, sizes) }; predict(largest) > crd.RequestCostLimit {
-		showExcess(p, v, loads, shrunk(together(loads), crd.RequestCostLimit, predict))
+	var heavy []*load
+	total := 0.0
+	for _, l := range loads {
+		if cost := perRequest([]*load{l}, largest); cost >= negligible && total < margin*crd.RequestCostLimit {
+			heavy, total = append(heavy, l), total+cost
+		}
+	}
+	if total > crd.RequestCostLimit {
+		showExcess(p, v, heavy, shrunk(together(heavy), crd.RequestCostLimit, func(sizes crd.Bounds) float64 { return perRequest(heavy, sizes) }))
 	}
 }
 

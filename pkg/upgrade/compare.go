@@ -5,8 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/witness"
@@ -136,13 +134,4 @@ func (u *Update) compareStorage() {
 			u.comparePair(&pair{old: old, next: after, onlyDrops: true})
 		}
 	}
-}
-
-// conversionService returns the Service of a conversion webhook that has versions to convert between, or nil.
-func conversionService(c *crd.CRD) *apiextensionsv1.ServiceReference {
-	webhook := c.Definition.Spec.Conversion.Webhook
-	if !c.ConvertsByWebhook() || len(c.Versions) < 2 || webhook == nil || webhook.ClientConfig == nil {
-		return nil
-	}
-	return webhook.ClientConfig.Service
 }

@@ -72,11 +72,11 @@ func spell(branches []schema.NestedValueValidation) []string {
 		}
 		own.AllOf, own.AnyOf, own.OneOf, own.Not = nil, nil, nil, nil
 		// Plain joining: quoting the parts again at each level would double their length.
-		text := crd.ShowWhole(own)
+		parts := []string{crd.ShowWhole(own)}
 		for _, key := range slices.Sorted(maps.Keys(below)) {
-			text += key + "(" + strings.Join(below[key], ",") + ")"
+			parts = append(parts, key, "(", strings.Join(below[key], ","), ")")
 		}
-		spelt = append(spelt, text)
+		spelt = append(spelt, strings.Join(parts, ""))
 	}
 	slices.Sort(spelt)
 	return spelt

@@ -159,7 +159,7 @@ func (c comparer) compareText(old, next *crd.Node) {
 	}
 	before, after := old.Limits, next.Limits
 	switch {
-	case after.Pattern == "" || alwaysMatches(old, after.Pattern):
+	case after.Pattern == "" || c.alwaysMatches(old, after.Pattern):
 	case before.Pattern == "":
 		c.add(next, "pattern", invalidates, "gets the pattern %s", crd.Shorten(after.Pattern)).detail = after.Pattern
 	default:
@@ -172,7 +172,7 @@ func (c comparer) compareText(old, next *crd.Node) {
 }
 
 // alwaysMatches reports whether every string that a field allowed provably matches a pattern.
-func alwaysMatches(old *crd.Node, pattern string) bool {
+func (c comparer) alwaysMatches(old *crd.Node, pattern string) bool {
 	least, _ := old.SizeRange()
 	counterexamples := witness.Language{Except: pattern, Least: int(min(least, 1)), Most: math.MaxInt}
 	for _, limits := range old.Conjuncts() {
@@ -183,6 +183,6 @@ func alwaysMatches(old *crd.Node, pattern string) bool {
 			counterexamples.Patterns = append(counterexamples.Patterns, limits.Pattern)
 		}
 	}
-	_, result := counterexamples.Shortest()
+	_, result := c.builder.Shortest(counterexamples)
 	return result == witness.Empty
 }

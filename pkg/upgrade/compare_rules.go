@@ -43,7 +43,7 @@ func (c comparer) compareRules(old, next *crd.Node) {
 // keywords and the names of loop variables.
 func canonical(e ast.Expr, variables map[string]string) string {
 	var head string
-	switch e.Kind() { //nolint:exhaustive // The kind alone names the others.
+	switch e.Kind() {
 	case ast.IdentKind:
 		if name, bound := variables[e.AsIdent()]; bound {
 			return name

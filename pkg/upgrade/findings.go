@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
@@ -13,50 +12,47 @@ import (
 // Findings reports the update's changes with what they do to the stored objects. It returns soon after ctx ends.
 func (u *Update) Findings(ctx context.Context, cluster Cluster) []check.Finding {
 	findings := MissingConversion(ctx, u.next, cluster)
-	tallies := map[*change]*tally{}
-	managed := map[string]*objectCount{}
-	var managedChecked int
-	for _, old := range u.versionsToRead() {
-		var replayers []*replayer
-		for _, p := range u.pairs {
-			if p.old == old && p.needsObjects() {
-				replayers = append(replayers, newReplayer(p, tallies))
-			}
+	managers := &managerCount{removed: u.removed, byVersion: map[string]*objectCount{}}
+	for i, old := range u.versionsToRead() {
+		visit := managers.add
+		if i > 0 {
+			visit = func(map[string]any) {} // Every version shows the same managedFields.
 		}
-		countManagers := managedChecked == 0 && len(u.removed) > 0
-		read := list(ctx, cluster.Objects, u.stored, old, pageSize, func(object map[string]any) bool {
-			for _, r := range replayers {
-				r.replay(object)
-			}
-			if countManagers {
-				u.countManagers(object, managed)
-			}
-			return true
-		})
-		if countManagers {
-			managedChecked = read.checked
-		}
-		for _, r := range replayers {
-			for _, c := range r.changes {
-				findings = append(findings, c.judged(u.next.Name(), tallies[c], read))
-			}
-		}
+		findings = append(findings, u.replay(ctx, cluster.Objects, old, visit)...)
 	}
 	for _, p := range u.pairs {
+		if p.needsObjects() {
+			continue
+		}
 		for _, c := range p.changes {
-			if !p.needsObjects() {
-				findings = append(findings, c.finding(c.unharmed, u.next.Name()))
-			}
+			findings = append(findings, c.finding(c.unharmed, u.next.Name()))
 		}
 	}
 	for _, c := range u.others {
-		f := c.finding(c.unharmed, u.next.Name())
-		if count := managed[c.version]; count != nil && c == u.removed[c.version] {
-			f.Message += fmt.Sprintf(": server-side apply would fail on %s, whose managedFields name it", count.of(managedChecked))
-			f.Field, f.Affected = "metadata.managedFields", count.affected(managedChecked)
-			f.Help = "keep the version with served: false, or apply those objects through another version first"
+		findings = append(findings, managers.complete(c, c.finding(c.unharmed, u.next.Name())))
+	}
+	return findings
+}
+
+// replay reads the objects once through an old version, for all the pairs that start there.
+func (u *Update) replay(ctx context.Context, store Store, old *crd.Version, alsoVisit func(map[string]any)) (findings []check.Finding) {
+	var replayers []*replayer
+	for _, p := range u.pairs {
+		if p.old == old && p.needsObjects() {
+			replayers = append(replayers, newReplayer(p))
 		}
-		findings = append(findings, f)
+	}
+	read := list(ctx, store, u.stored, old, pageSize, func(object map[string]any) bool {
+		for _, r := range replayers {
+			r.replay(object)
+		}
+		alsoVisit(object)
+		return true
+	})
+	for _, r := range replayers {
+		for _, c := range r.changes {
+			findings = append(findings, c.judged(u.next.Name(), r.tallies[c], read))
+		}
 	}
 	return findings
 }
@@ -77,21 +73,6 @@ func (u *Update) versionsToRead() []*crd.Version {
 		return []*crd.Version{nil}
 	}
 	return versions
-}
-
-func (u *Update) countManagers(object map[string]any, counts map[string]*objectCount) {
-	value, _ := crd.Pointer{"metadata", "managedFields"}.Get(object)
-	entries, _ := value.([]any)
-	for _, entry := range entries {
-		value, _ = crd.Pointer{"apiVersion"}.Get(entry)
-		apiVersion, _ := value.(string)
-		if _, version, _ := strings.Cut(apiVersion, "/"); u.removed[version] != nil {
-			if counts[version] == nil {
-				counts[version] = &objectCount{}
-			}
-			counts[version].add(object)
-		}
-	}
 }
 
 // verdicts says how each outcome is reported.
@@ -142,19 +123,4 @@ func (c *change) judged(name string, t *tally, read listing) check.Finding {
 		f.Affected = new(objectCount).affected(read.checked)
 	}
 	return f
-}
-
-// MissingConversion reports a conversion webhook whose Service is known not to exist.
-func MissingConversion(ctx context.Context, c *crd.CRD, cluster Cluster) []check.Finding {
-	service := conversionService(c)
-	if service == nil || cluster.ServiceExists == nil {
-		return nil
-	}
-	if exists, err := cluster.ServiceExists(ctx, service.Namespace, service.Name); exists || err != nil {
-		return nil
-	}
-	f := ConversionMissing.New(fmt.Sprintf("the conversion webhook's Service %s/%s does not exist", service.Namespace, service.Name))
-	f.CRD, f.Field, f.At = c.Name(), "apiVersion", crd.Pointer{"spec", "conversion", "webhook", "clientConfig", "service"}
-	f.Note, f.Help = "until it does, objects in another version can be neither read nor deleted", "deploy the webhook, or correct the Service's name and namespace"
-	return []check.Finding{f}
 }

@@ -29,7 +29,8 @@ func (c comparer) follows(r *crd.Rule, old []*crd.Rule) bool {
 			w.addConstants(premises[len(premises)-1].Root())
 		}
 	}
-	for range mostWorlds {
+	const bytesPerTrial = 400
+	for i := 0; i < mostWorlds && c.builder.Spend(1+len(r.Rule)/bytesPerTrial); i++ {
 		w.facts, w.asked = map[string]any{}, 0
 		if !w.holds(claim, true) && !slices.ContainsFunc(premises, func(premise *witness.Analysis) bool { return !w.holds(premise, false) }) {
 			return false

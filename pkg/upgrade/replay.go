@@ -38,8 +38,8 @@ type harmKey struct {
 	effect         effect
 }
 
-func newReplayer(p *pair, tallies map[*change]*tally) *replayer {
-	r := &replayer{pair: p, culprit: map[harmKey]*change{}, tallies: tallies}
+func newReplayer(p *pair) *replayer {
+	r := &replayer{pair: p, culprit: map[harmKey]*change{}, tallies: map[*change]*tally{}}
 	changedRules := map[*crd.Rule]bool{}
 	everyRule := false
 	for _, c := range p.changes {
@@ -132,7 +132,7 @@ func (r *replayer) judgeDifference(object map[string]any, difference crd.Change)
 func (r *replayer) blame(h harmKey) *change {
 	if r.culprit[h] == nil {
 		closeness := func(c *change) (points int) {
-			for _, close := range []bool{
+			for _, holds := range []bool{
 				c.effect&h.effect != 0,
 				c.rule == h.rule,
 				c.field == h.field && c.keyword == h.keyword,
@@ -140,7 +140,7 @@ func (r *replayer) blame(h harmKey) *change {
 				isWithin(h.field, c.field),
 				isWithin(c.field, h.field),
 			} {
-				if points *= 2; close {
+				if points *= 2; holds {
 					points++
 				}
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/defaulting"
+	"github.com/crdguard/crdguard/pkg/mutation"
 )
 
 // manifestPaths maps the paths of the API server's internal form, which it reports, to those of a v1 manifest.
@@ -116,10 +117,17 @@ func (r *refusal) rule() (*crd.Rule, *crd.Expression) {
 // isRedundant is true for an echo of another error, and for what package rules reports with more to say.
 func (r *refusal) isRedundant(c *crd.CRD) bool {
 	_, expression := r.rule()
-	return r.Field == "spec.version" || r.Field == "status.storedVersions" && c.Storage() == nil ||
+	return r.Field == "spec.version" || r.isMendedAtAdmission(c) || r.Field == "status.storedVersions" && c.Storage() == nil ||
 		r.Type == field.ErrorTypeForbidden && (strings.Contains(r.Detail, "exceeds budget") || strings.Contains(r.Detail, "exceeding cost limit")) ||
 		expression != nil && expression.TooNew != nil && strings.Contains(r.Detail, "compilation failed")
 }
+
+// isMendedAtAdmission is true for the empty namespace that the CRD's own annotation asks crdguard to fill.
+func (r *refusal) isMendedAtAdmission(c *crd.CRD) bool {
+	return r.path == conversionNamespace && r.Type == field.ErrorTypeRequired && c.Definition.Annotations[mutation.NamespaceAnnotation] != ""
+}
+
+const conversionNamespace = "spec.conversion.webhook.clientConfig.service.namespace"
 
 func (r *refusal) report(p *check.Pass) {
 	f := p.Report(r.at, "%s", r.message())
@@ -159,7 +167,7 @@ func (r *refusal) message() string {
 	if _, expression := r.rule(); expression != nil && expression.Err != nil {
 		subject, detail = "the "+r.keywords[2]+" `"+crd.Shorten(expressionSource(r))+"` does not compile", crd.CompileMessage(expression.Err)
 	}
-	switch r.Type { //nolint:exhaustive // The other types read well as they are.
+	switch r.Type {
 	case field.ErrorTypeRequired:
 		return strings.TrimSuffix(subject+" is missing: "+detail, ": ")
 	case field.ErrorTypeNotSupported:

@@ -6,6 +6,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/defaulting"
+	"github.com/crdguard/crdguard/pkg/mutation"
 )
 
 // knownRefusal is an error of the API server that people often meet, known by a part of its text.
@@ -41,6 +42,7 @@ var knownRefusals = []knownRefusal{
 	{text: "exactly one version marked as storage", message: "exactly one version must have storage: true"},
 	{text: "metadata.annotations: Too long", message: "the annotations are longer than 256 KiB", help: "client-side apply copies the whole CRD into an annotation; use kubectl apply --server-side"},
 	{text: "was previously a storage version", help: "keep the version with served: false; to drop it, write every object again, then take it out of status.storedVersions", refine: nameStoredVersion},
+	{text: conversionNamespace + ": Required", help: "set it, or name the namespace in the annotation " + mutation.NamespaceAnnotation + " for crdguard to fill in"},
 	{text: "field is immutable", help: "this cannot change while the CRD exists; add a CRD with another name and move the objects"},
 	{text: "api-approved.kubernetes.io", help: "use a group of your own domain; those under k8s.io and kubernetes.io need the Kubernetes project's approval"},
 }

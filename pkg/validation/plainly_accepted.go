@@ -28,7 +28,7 @@ func rulesPlainlyValid(v *crd.Version) bool {
 	if slices.ContainsFunc(v.Rules(), isDoubtful) {
 		return false
 	}
-	var trial crd.Trial
+	trial := crd.Trial{Exact: true}
 	for _, n := range v.Root().Walk() {
 		if value := n.Default.Object; value != nil && n.RunsRules() && !n.InMap() {
 			if n.InObjectMeta() || trial.Counted > crd.CallCostLimit || len(trial.Run(n, value, value))+len(trial.Run(n, value, nil)) > 0 {

@@ -23,6 +23,7 @@ func skeleton(c *crd.CRD) (*apiextensions.CustomResourceDefinition, error) {
 	if err != nil {
 		return nil, err
 	}
+	oneSchema := len(crd.DistinctSchemas(c.Versions)) == 1
 	selects := slices.ContainsFunc(c.Versions, func(v *crd.Version) bool { return len(v.SelectableFields) > 0 })
 	for i, v := range c.Versions {
 		if v.Internal() == nil {
@@ -34,7 +35,7 @@ func skeleton(c *crd.CRD) (*apiextensions.CustomResourceDefinition, error) {
 			root = *root.DeepCopy() // The validation coerces the metadata in defaults in place.
 		}
 		schema := &apiextensions.CustomResourceValidation{OpenAPIV3Schema: &root}
-		if len(crd.DistinctSchemas(c.Versions)) == 1 {
+		if oneSchema {
 			internal.Spec.Validation = schema
 			break
 		}

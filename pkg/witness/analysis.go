@@ -79,7 +79,7 @@ func (a *Analysis) use(e ast.Expr, scope map[string]Ref) Ref {
 
 // resolve returns the field that a part stands for; Node is nil if it stands for none.
 func (a *Analysis) resolve(e ast.Expr, scope map[string]Ref) (ref Ref) {
-	switch e.Kind() { //nolint:exhaustive // Other kinds stand for no field.
+	switch e.Kind() {
 	case ast.IdentKind:
 		ref = scope[e.AsIdent()]
 	case ast.SelectKind:

@@ -60,7 +60,7 @@ func (a *Analysis) deriveTest(call ast.CallExpr, want bool) ([]Plan, bool) {
 	if test := stringTests[name]; test != nil && isRef && isString {
 		values := []any{constant, constant + "a", "a" + constant}
 		if name == "matches" && want {
-			s, _ := Language{Patterns: []string{constant}, Least: 1, Most: mostElements}.Shortest()
+			s, _ := a.builder.Shortest(Language{Patterns: []string{constant}, Least: 1, Most: mostElements})
 			values = []any{s}
 		}
 		return a.valuesWhere(ref, append(values, "-"), func(value any) bool {
@@ -95,8 +95,8 @@ func (a *Analysis) deriveComparison(subject ast.Expr, constant any, wanted func(
 	values := []any{constant}
 	if isWhole {
 		values = append(values, whole+1, whole-1)
-	} else if real, ok := constant.(float64); ok {
-		values = append(values, real+1, real-1)
+	} else if fraction, ok := constant.(float64); ok {
+		values = append(values, fraction+1, fraction-1)
 	}
 	return a.valuesWhere(ref, values, func(value any) bool { return wanted(compare(value, constant)) }), true
 }
@@ -114,8 +114,8 @@ func asNumber(value any) (float64, bool) {
 	if whole, ok := value.(int64); ok {
 		return float64(whole), true
 	}
-	real, ok := value.(float64)
-	return real, ok
+	fraction, ok := value.(float64)
+	return fraction, ok
 }
 
 func (a *Analysis) deriveMembership(member, collection ast.Expr, want bool) ([]Plan, bool) {

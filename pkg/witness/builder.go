@@ -10,9 +10,9 @@ import (
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
-// The limits of the work for one CRD, each more than ten times what the largest public CRDs need.
+// The limits of the work for one CRD.
 const (
-	// MostTrials counts the objects that are tried.
+	// MostTrials counts the objects that are tried; a large one counts as several.
 	MostTrials = 50_000
 	// MostCost counts the CEL cost of trying them.
 	MostCost = 4 * crd.RequestCostLimit
@@ -58,35 +58,49 @@ func (w *work) exhausted() bool { return w.trials >= MostTrials || w.cost >= Mos
 // Exhausted reports whether the builder has stopped searching.
 func (b *Builder) Exhausted() bool { return b.work.exhausted() }
 
-// Judge returns the constraints that a value of n breaks once it has its defaults. old is the value
-// before an update, or nil. As in the API server, rules run only on a value of the right shape.
-func (b *Builder) Judge(n *crd.Node, value, old any) []crd.Violation {
-	value = n.Filled(value)
-	if violations := n.Violations(value); len(violations) > 0 {
-		b.work.trials++
-		return violations
-	}
-	return b.Run(&crd.Trial{}, n, value, n.Filled(old))
+// Spend counts work that costs about as much as some trials of a small object. It is false once the work is used up.
+func (b *Builder) Spend(trials int) bool {
+	b.work.trials += trials
+	return !b.Exhausted()
 }
 
-// Run runs rules on a value that has its defaults, and counts the work. It runs none once the work is used up.
-func (b *Builder) Run(t *crd.Trial, n *crd.Node, value, old any) []crd.Violation {
+// spendOn counts one trial of a value, or more if the value or its schema is large.
+func (b *Builder) spendOn(n *crd.Node, value any) bool {
+	const weightPerTrial = 100
+	return b.Spend(1 + weight(n, value)/weightPerTrial)
+}
+
+// weight grows as the time does that copying, defaulting and validating a value take.
+func weight(n *crd.Node, value any) int {
+	total := 1
+	if n == nil {
+		return total
+	}
+	switch v := value.(type) {
+	case string:
+		const bytesPerUnit = 32
+		total += len(v) / bytesPerUnit
+	case []any:
+		for _, item := range v {
+			total += weight(n.Item, item)
+		}
+	case map[string]any:
+		total += len(n.Children)
+		for key, element := range v {
+			total += weight(n.Key(key), element)
+		}
+	}
+	return total + len(n.Limits.Enum)/8 + len(n.Rules)
+}
+
+// Shortest is Language.Shortest within the builder's limits.
+func (b *Builder) Shortest(l Language) (string, Result) {
 	if b.Exhausted() {
-		return nil
+		return "", Undecided
 	}
-	defer b.charge(t, t.Counted)
-	return t.Run(n, value, old)
-}
-
-// Evaluate runs one expression of a rule on a value of the rule's node, once it has its defaults.
-func (b *Builder) Evaluate(a *Analysis, value, old any) (any, error) {
-	t := &crd.Trial{}
-	defer b.charge(t, 0)
-	n := a.Rule.Node
-	return t.Evaluate(a.Rule, a.Expression, n.Filled(value), n.Filled(old))
-}
-
-func (b *Builder) charge(t *crd.Trial, before uint64) {
-	b.work.trials++
-	b.work.cost = crd.AddCost(b.work.cost, t.Counted-before)
+	const stepsPerTrial = 400
+	var m machine
+	s, result := m.search(l)
+	b.Spend(1 + m.steps/stepsPerTrial)
+	return s, result
 }

@@ -32,11 +32,12 @@ func (b *Builder) Grow(n *crd.Node, value any, g Growth) (any, bool) {
 			r.onTheWay[target] = true
 		}
 	}
-	if r.leastBytes(n) > mostGrownBytes {
+	if b.Exhausted() || r.leastBytes(n) > mostGrownBytes {
 		return nil, false
 	}
 	value = r.grow(n, value, 0)
-	return value, r.bytes <= mostGrownBytes
+	const bytesPerTrial = 256
+	return value, b.Spend(r.bytes/bytesPerTrial) && r.bytes <= mostGrownBytes
 }
 
 type grower struct {

@@ -9,6 +9,44 @@ import (
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
+// Judge returns the constraints that a value of n breaks once it has its defaults. As in the API server,
+// rules run only on a value of the right shape.
+func (b *Builder) Judge(n *crd.Node, value any) []crd.Violation {
+	b.spendOn(n, value)
+	value = n.Filled(value)
+	if violations := n.Violations(value); len(violations) > 0 {
+		return violations
+	}
+	tripped, _ := b.Run(nil, n, value, nil)
+	return tripped
+}
+
+// Run runs one rule, or all if it is nil, on a value that has its defaults. It runs none once the work is used up.
+func (b *Builder) Run(only *crd.Rule, n *crd.Node, value, old any) (tripped []crd.Violation, cost uint64) {
+	if b.Exhausted() {
+		return nil, 0
+	}
+	t := crd.Trial{Exact: true}
+	if only != nil {
+		t.Only = func(r *crd.Rule) bool { return r == only }
+	}
+	tripped = t.Run(n, value, old)
+	b.work.cost += t.Counted
+	return tripped, t.Counted
+}
+
+var errExhausted = errors.New("the limit of work is reached")
+
+// Evaluate runs one expression of a rule on a value of the rule's node, once it has its defaults.
+func (b *Builder) Evaluate(a *Analysis, value, old any) (any, error) {
+	n, t := a.Rule.Node, crd.Trial{Exact: true}
+	if !b.spendOn(n, value) {
+		return nil, errExhausted
+	}
+	defer func() { b.work.cost += t.Counted }()
+	return t.Evaluate(a.Rule, a.Expression, n.Filled(value), n.Filled(old))
+}
+
 // JudgeWrite returns the constraints that a create, or an update of old, breaks. A status that the
 // status subresource guards counts as written through it, after the rest.
 func (b *Builder) JudgeWrite(object, old map[string]any) []crd.Violation {
@@ -19,8 +57,8 @@ func (b *Builder) JudgeWrite(object, old map[string]any) []crd.Violation {
 			return violations
 		}
 	}
-	b.work.trials++
 	root := b.version.Root()
+	b.spendOn(root, object)
 	object, violations := b.decoded(object)
 	if len(violations) > 0 {
 		return violations
@@ -45,7 +83,8 @@ func (b *Builder) JudgeWrite(object, old map[string]any) []crd.Violation {
 	if len(violations) > 0 {
 		return violations
 	}
-	return b.Run(&crd.Trial{}, root, object, previous)
+	violations, _ = b.Run(nil, root, object, previous)
+	return violations
 }
 
 // decoded returns a pruned and defaulted copy of an object, or what keeps it from being decoded.

@@ -13,6 +13,9 @@ func (b *Builder) junctorRepairs(n *crd.Node, limits *schema.ValueValidation) []
 	var plans []Plan
 	named := JunctorFields(n)
 	for _, branch := range branches(limits) {
+		if len(plans) > mostSearchTrials || !b.Spend(len(n.Children)/mostPlans) {
+			return plans
+		}
 		plan := b.toMeet(n, branch)
 		alone := slices.Clone(plan)
 		for _, child := range named {
@@ -41,7 +44,7 @@ func (b *Builder) toMeet(n *crd.Node, branch *schema.NestedValueValidation) (pla
 		return Plan{{Node: n, Op: Set, Value: s}}
 	}
 	if branch.Pattern != "" {
-		if s, result := (Language{Patterns: []string{branch.Pattern}, Most: mostElements}).Shortest(); result == Found {
+		if s, result := b.Shortest(Language{Patterns: []string{branch.Pattern}, Most: mostElements}); result == Found {
 			return Plan{{Node: n, Op: Set, Value: s}}
 		}
 	}

@@ -54,11 +54,12 @@ type prefix struct {
 }
 
 // Shortest runs the patterns' automata side by side, breadth first.
-func (l Language) Shortest() (string, Result) {
+func (l Language) Shortest() (string, Result) { return new(machine).search(l) }
+
+func (m *machine) search(l Language) (string, Result) {
 	if l.Least > l.Most {
 		return "", Empty
 	}
-	var m machine
 	start := prefix{}
 	m.required = len(l.Patterns)
 	patterns := l.Patterns
@@ -70,7 +71,7 @@ func (l Language) Shortest() (string, Result) {
 		if err != nil {
 			return "", Undecided
 		}
-		m.programs = append(m.programs, program)
+		m.programs, m.steps = append(m.programs, program), m.steps+len(program.Inst)
 		start.threads = append(start.threads, []uint32{uint32(program.Start)})
 	}
 	alphabet := []rune(l.Alphabet)
@@ -83,10 +84,10 @@ func (l Language) Shortest() (string, Result) {
 		if len(current.text) >= l.Least && len(current.text) <= l.Most && m.accepts(current) {
 			return string(current.text), Found
 		}
-		if m.steps > mostLanguageSteps {
-			return "", Undecided
-		}
 		for _, r := range alphabet {
+			if m.steps > mostLanguageSteps {
+				return "", Undecided
+			}
 			if next, alive := m.advance(current, r); alive && len(next.text) <= l.Most {
 				key := fmt.Sprint(min(len(next.text), l.Least), syntax.IsWordChar(r), r == '\n', next.threads)
 				if !seen[key] {
@@ -135,7 +136,7 @@ func (m *machine) follow(p prefix, i int, next rune) []*syntax.Inst {
 			continue
 		}
 		visited[pending[0]] = true
-		switch inst := &m.programs[i].Inst[pending[0]]; inst.Op { //nolint:exhaustive // All others read or match.
+		switch inst := &m.programs[i].Inst[pending[0]]; inst.Op {
 		case syntax.InstAlt, syntax.InstAltMatch:
 			pending = append(pending, inst.Out, inst.Arg)
 		case syntax.InstCapture, syntax.InstNop:
@@ -206,6 +207,9 @@ func (m *machine) representatives() []rune {
 	ordered := slices.Collect(maps.Values(classes))
 	seen := map[string]bool{}
 	return slices.DeleteFunc(candidates, func(r rune) bool {
+		if m.steps += len(ordered); m.steps > mostLanguageSteps {
+			return false // The search ends before it uses these.
+		}
 		signature := fmt.Append(nil, syntax.IsWordChar(r), r == '\n')
 		for _, inst := range ordered {
 			signature = strconv.AppendBool(signature, inst.MatchRune(r))

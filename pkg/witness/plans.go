@@ -10,8 +10,13 @@ import (
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
-// mostPlans bounds the alternatives that are kept for one part of an expression.
-const mostPlans = 32
+const (
+	// mostPlans bounds the alternatives that are kept for one part of an expression, and mostEdits the length of each.
+	mostPlans = 32
+	mostEdits = 128
+
+	comparisonsPerTrial = 500
+)
 
 // Condition asks that a boolean part of an expression has a value, or that a list or map is not empty.
 type Condition struct {
@@ -27,27 +32,28 @@ type planKey struct {
 // anyway is the one plan of a condition that needs no edit.
 var anyway = []Plan{nil}
 
-// Plans returns ways to extend a plan so that all conditions may hold, the likeliest first. They are
+// Extend returns ways to extend some plans so that a condition may hold, the likeliest first. They are
 // guesses from the syntax: only running the expression tells.
-func (a *Analysis) Plans(base Plan, conditions ...Condition) []Plan {
-	plans := []Plan{base}
-	for _, c := range conditions {
-		if plans = both(plans, a.toMake(c.Expr, c.Want)); len(plans) == 0 {
-			break
-		}
-	}
-	return plans
+func (a *Analysis) Extend(plans []Plan, c Condition) []Plan {
+	return a.both(plans, a.toMake(c.Expr, c.Want))
+}
+
+// Plans returns ways to extend a plan so that the whole expression may have a value.
+func (a *Analysis) Plans(base Plan, want bool) []Plan {
+	return a.Extend([]Plan{base}, Condition{a.Root(), want})
 }
 
 // both pairs plans that agree, along the diagonals so that neither side's later plans are starved.
-func both(left, right []Plan) []Plan {
+func (a *Analysis) both(left, right []Plan) []Plan {
 	var plans []Plan
-	for sum := 0; sum < len(left)+len(right)-1; sum++ {
+	comparisons := 0
+	defer func() { a.builder.Spend(comparisons / comparisonsPerTrial) }()
+	for sum := range len(left) + len(right) - 1 {
 		for i := max(0, sum-len(right)+1); i <= min(sum, len(left)-1); i++ {
-			if len(plans) == mostPlans {
+			if len(plans) == mostPlans || a.builder.Exhausted() {
 				return plans
 			}
-			if left[i].agreesWith(right[sum-i]) {
+			if comparisons += 1 + len(left[i])*len(right[sum-i]); len(left[i])+len(right[sum-i]) <= mostEdits && left[i].agreesWith(right[sum-i]) {
 				plans = append(plans, slices.Concat(left[i], right[sum-i]))
 			}
 		}
@@ -114,14 +120,14 @@ func (a *Analysis) deriveLogic(call ast.CallExpr, want bool) ([]Plan, bool) {
 	case name == operators.LogicalNot:
 		return a.toMake(args[0], !want), true
 	case name == operators.LogicalAnd && want, name == operators.LogicalOr && !want:
-		return both(a.toMake(args[0], want), a.toMake(args[1], want)), true
+		return a.both(a.toMake(args[0], want), a.toMake(args[1], want)), true
 	case name == operators.LogicalAnd, name == operators.LogicalOr:
 		return either(a.toMake(args[0], want), a.toMake(args[1], want)), true
 	case name == operators.Conditional:
-		return either(both(a.toMake(args[0], true), a.toMake(args[1], want)), both(a.toMake(args[0], false), a.toMake(args[2], want))), true
+		return either(a.both(a.toMake(args[0], true), a.toMake(args[1], want)), a.both(a.toMake(args[0], false), a.toMake(args[2], want))), true
 	case (name == operators.Equals || name == operators.NotEquals) && a.IsBool(args[0]) && a.IsBool(args[1]):
 		same := want == (name == operators.Equals)
-		return either(both(a.toMake(args[0], false), a.toMake(args[1], !same)), both(a.toMake(args[0], true), a.toMake(args[1], same))), true
+		return either(a.both(a.toMake(args[0], false), a.toMake(args[1], !same)), a.both(a.toMake(args[0], true), a.toMake(args[1], same))), true
 	default:
 		return nil, false
 	}
@@ -138,7 +144,7 @@ func (a *Analysis) deriveLoop(e ast.Expr, want bool) []Plan {
 	if !isRef || over.Node.Element() == nil || macro == OtherMacro || macro == Filter {
 		return a.guesses(e)
 	}
-	oneElement := both([]Plan{{{Node: over.Node.Element(), Old: over.Old}}}, a.toMake(predicate, want))
+	oneElement := a.both([]Plan{{{Node: over.Node.Element(), Old: over.Old}}}, a.toMake(predicate, want))
 	if want == (macro != All) {
 		return oneElement
 	}
@@ -171,13 +177,13 @@ func (a *Analysis) guesses(e ast.Expr) []Plan {
 	collect(e)
 	present := anyway
 	for _, ref := range refs {
-		present = both(present, presence(ref, true))
+		present = a.both(present, presence(ref, true))
 		lists = append(lists, a.valueGuesses(ref, refs, constants))
 	}
 	if len(refs) == 0 {
 		return slices.Concat(anyway, either(lists...))
 	}
-	return slices.Concat(present, both(present, either(lists...)))
+	return slices.Concat(present, a.both(present, either(lists...)))
 }
 
 func (a *Analysis) valueGuesses(ref Ref, beside []Ref, constants []any) []Plan {
@@ -228,7 +234,9 @@ func (r Ref) oneOf(values []any) []Plan {
 		}
 	}
 	if r.Key != "" {
-		return both(presence(r, true), plans)
+		for i := range plans {
+			plans[i] = slices.Concat(presence(r, true)[0], plans[i])
+		}
 	}
 	return plans
 }

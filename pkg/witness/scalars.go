@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/crdguard/crdguard/pkg/crd"
@@ -45,13 +46,16 @@ var formatted = map[string]string{
 var parsable = []any{"1", "1s", "1h", "1.0.0", formatted["uri"], formatted["ipv4"], formatted["cidr"], formatted["datetime"]}
 
 // scalar returns the first candidate that n allows, or else the first.
-func scalar(n *crd.Node) (first any) {
-	for candidate := range candidates(n) {
+func (b *Builder) scalar(n *crd.Node) (first any) {
+	for candidate := range b.candidates(n) {
 		if allows(n, candidate) {
 			return candidate
 		}
 		if first == nil {
 			first = candidate
+		}
+		if !b.Spend(len(n.Limits.Enum) / mostElements) {
+			break
 		}
 	}
 	if first == nil {
@@ -69,7 +73,7 @@ func allows(n *crd.Node, value any) bool {
 	return value != nil && n.Allows(value) && (!isObjectName(n) || len(validation.IsDNS1123Subdomain(name)) == 0)
 }
 
-func candidates(n *crd.Node) iter.Seq[any] {
+func (b *Builder) candidates(n *crd.Node) iter.Seq[any] {
 	return func(yield func(any) bool) {
 		var values []any
 		for _, limits := range n.Conjuncts() {
@@ -91,7 +95,7 @@ func candidates(n *crd.Node) iter.Seq[any] {
 			}
 		}
 		if text && !closed {
-			if s, found := matching(n, leastSize(n)); found {
+			if s, found := b.matching(n, leastSize(n)); found {
 				yield(s)
 			}
 		}
@@ -139,7 +143,7 @@ func numbers(n *crd.Node) []any {
 }
 
 // matching searches for a string of at least that length that meets n's patterns.
-func matching(n *crd.Node, least int) (string, bool) {
+func (b *Builder) matching(n *crd.Node, least int) (string, bool) {
 	language := Language{Least: least, Most: mostElements}
 	if isObjectName(n) {
 		language = ObjectNames(least, mostElements)
@@ -149,17 +153,17 @@ func matching(n *crd.Node, least int) (string, bool) {
 			language.Patterns = append(language.Patterns, limits.Pattern)
 		}
 	}
-	s, result := language.Shortest()
+	s, result := b.Shortest(language)
 	return s, result == Found
 }
 
-func stringOfLength(n *crd.Node, size int) any {
+func (b *Builder) stringOfLength(n *crd.Node, size int) any {
 	for _, filler := range []string{"a", "1"} {
 		if s := strings.Repeat(filler, size); allows(n, s) {
 			return s
 		}
 	}
-	if s, found := matching(n, size); found {
+	if s, found := b.matching(n, size); found {
 		return s
 	}
 	return strings.Repeat("a", size)
@@ -168,10 +172,14 @@ func stringOfLength(n *crd.Node, size int) any {
 // scalarVariant returns the i-th value after base that n allows, or base.
 func scalarVariant(n *crd.Node, base any, i int) any {
 	for _, limits := range n.Conjuncts() {
-		if len(limits.Enum) > 0 {
-			values := slices.DeleteFunc(crd.EnumValues(limits.Enum), func(v any) bool { return !allows(n, v) || crd.Equal(v, base) })
-			return append([]any{base}, values...)[i%(len(values)+1)]
+		if len(limits.Enum) == 0 {
+			continue
 		}
+		start := slices.IndexFunc(limits.Enum, func(listed schema.JSON) bool { return crd.Equal(listed.Object, base) })
+		if value := limits.Enum[(max(start, 0)+i)%len(limits.Enum)].Object; allows(n, value) {
+			return value
+		}
+		return base
 	}
 	for _, candidate := range shifted(n, base, i) {
 		if allows(n, candidate) {
@@ -220,16 +228,16 @@ func letters(i int) string {
 }
 
 // Number returns a whole number for an int-or-string field, one that it allows if there is any.
-func Number(n *crd.Node) any { return firstOfType[int64](n, 1) }
+func (b *Builder) Number(n *crd.Node) any { return firstOfType[int64](b, n, 1) }
 
 // Text returns a string for an int-or-string field, one that it allows if there is any.
-func Text(n *crd.Node) any { return firstOfType(n, "1") }
+func (b *Builder) Text(n *crd.Node) any { return firstOfType(b, n, "1") }
 
-func firstOfType[T any](n *crd.Node, fallback T) any {
+func firstOfType[T any](b *Builder, n *crd.Node, fallback T) any {
 	if allows(n, fallback) {
 		return fallback
 	}
-	for candidate := range candidates(n) {
+	for candidate := range b.candidates(n) {
 		if _, ok := candidate.(T); ok && allows(n, candidate) {
 			return candidate
 		}

@@ -67,6 +67,9 @@ type search struct {
 
 // mend makes the pinned edits and then repairs one violation after another, depth first.
 func (s *search) mend(value any) (any, bool) {
+	if s.Exhausted() {
+		return nil, false
+	}
 	value = s.Apply(s.top, value, s.pinned)
 	return s.repair(value, s.judge(value), s.pinned, 0)
 }
@@ -107,7 +110,7 @@ func (s *search) judge(value any) []crd.Violation {
 	if s.top.Step == crd.Root {
 		return s.JudgeWrite(cloneObject(value), nil)
 	}
-	return s.Judge(s.top, value, nil)
+	return s.Judge(s.top, value)
 }
 
 // repairsOf returns the plans that may mend a violation, the likeliest first.
@@ -119,7 +122,7 @@ func (b *Builder) repairsOf(v crd.Violation) []Plan {
 			return nil
 		}
 		a := b.Analyze(v.Rule, v.Rule.Test())
-		return a.Plans(nil, Condition{a.Root(), true})
+		return a.Plans(nil, true)
 	case "required":
 		return []Plan{{{Node: n, Op: AddKey, Key: v.Key}}}
 	case "allOf", "anyOf", "oneOf", "not":

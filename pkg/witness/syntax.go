@@ -47,7 +47,7 @@ func Operands(call ast.CallExpr) []ast.Expr {
 
 // Parts returns the expressions directly inside one. The slice must not be changed.
 func Parts(e ast.Expr) []ast.Expr {
-	switch e.Kind() { //nolint:exhaustive // Rules cannot build structs, and the other kinds have no parts.
+	switch e.Kind() {
 	case ast.SelectKind:
 		return []ast.Expr{e.AsSelect().Operand()}
 	case ast.CallKind:

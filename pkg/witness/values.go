@@ -34,7 +34,7 @@ func (b *Builder) sketch(n *crd.Node) any {
 	case n.Type == "object" && len(n.Limits.Enum) == 0:
 		return b.sketchObject(n)
 	default:
-		return scalar(n)
+		return b.scalar(n)
 	}
 }
 
@@ -86,14 +86,14 @@ func (b *Builder) resized(n *crd.Node, value any, size int) any {
 	case n.Item != nil:
 		items, _ := value.([]any)
 		items = append([]any{}, items[:min(size, len(items))]...)
-		for len(items) < size && b.spend(n.Item) {
+		for len(items) < size && b.spendOnElement(n.Item) {
 			items = append(items, b.Variant(n.Item, len(items)))
 		}
 		return items
 	case n.Type == "object":
 		return b.resizedObject(n, cloneObject(value), size)
 	default:
-		return stringOfLength(n, size)
+		return b.stringOfLength(n, size)
 	}
 }
 
@@ -108,7 +108,7 @@ func (b *Builder) resizedObject(n *crd.Node, object map[string]any, size int) ma
 			object[child.Name] = b.Minimal(child)
 		}
 	}
-	for i := 0; len(object) < size && !n.Closed() && b.spend(n.MapValue); i++ {
+	for i := 0; len(object) < size && !n.Closed() && b.spendOnElement(n.MapValue); i++ {
 		if _, found := object[mapKey(i)]; !found {
 			object[mapKey(i)] = b.anyValue(n.MapValue)
 		}
@@ -116,12 +116,11 @@ func (b *Builder) resizedObject(n *crd.Node, object map[string]any, size int) ma
 	return object
 }
 
-// spend counts one more element of a list or map as work, by its size. Lower bounds multiply as they
+// spendOnElement counts one more element of a list or map as work, by its size. Lower bounds multiply as they
 // nest, so this is what keeps a small schema from asking for a vast object.
-func (b *Builder) spend(element *crd.Node) bool {
+func (b *Builder) spendOnElement(element *crd.Node) bool {
 	const bytesPerTrial = 16
-	b.work.trials += 1 + crd.JSONSize(b.anyValue(element))/bytesPerTrial
-	return !b.Exhausted()
+	return b.Spend(1 + crd.JSONSize(b.anyValue(element))/bytesPerTrial)
 }
 
 func mapKey(i int) string { return letters(i) }
