@@ -2,6 +2,7 @@ package crd
 
 import (
 	"encoding/json"
+	"errors"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
@@ -69,6 +70,8 @@ func (d *decoder) keyword(s *apiextensionsv1.JSONSchemaProps, key string, value 
 	return done
 }
 
+var errNoSchema = errors.New("a field's schema must be a mapping, such as {type: string}")
+
 func (d *decoder) properties(value any) (map[string]apiextensionsv1.JSONSchemaProps, bool) {
 	declared, ok := value.(map[string]any)
 	if !ok {
@@ -79,10 +82,10 @@ func (d *decoder) properties(value any) (map[string]apiextensionsv1.JSONSchemaPr
 	properties := make(map[string]apiextensionsv1.JSONSchemaProps, len(declared))
 	for name, each := range declared {
 		keywords, ok := each.(map[string]any)
-		if !ok && each != nil {
-			d.strictly(map[string]any{name: each}, &map[string]apiextensionsv1.JSONSchemaProps{})
-		}
 		d.pushKey(name)
+		if !ok && each != nil {
+			d.fail(nil, errNoSchema)
+		}
 		properties[name] = d.schema(keywords)
 		d.pop()
 	}

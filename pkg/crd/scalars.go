@@ -21,9 +21,22 @@ const RangeCheckRelease Release = 36
 
 // KnowsFormat reports whether the release validates a format on a type.
 func (r Release) KnowsFormat(typeName, format string) bool {
-	s := &spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{typeName}, Format: format}}
-	return len(validation.GetUnrecognizedFormats(s, r.compatibility())) == 0
+	key := formatKey{r, typeName, format}
+	known, found := formats.Get(key)
+	if !found {
+		s := &spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{typeName}, Format: format}}
+		known = len(validation.GetUnrecognizedFormats(s, r.compatibility())) == 0
+		formats.Add(key, known)
+	}
+	return known == true
 }
+
+type formatKey struct {
+	release          Release
+	typeName, format string
+}
+
+var formats = lru.New(64)
 
 func (c constraint) hasStringFormat() bool {
 	return c.Format != "" && (c.typeName == "" || c.typeName == "string") && c.release.KnowsFormat("string", c.Format)

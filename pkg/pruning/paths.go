@@ -11,16 +11,14 @@ import (
 
 // place is how far a path has got in a schema.
 type place struct {
-	// node is nil where the path has entered content without a schema.
+	// node is nil where the path has entered content without a schema, or is missing.
 	node *crd.Node
-	// missing is the first field that no stored object can have, with the names after it.
+	// missing is the first field that no stored object can have.
 	missing string
 }
 
 func (p place) key(name string) place {
 	switch n := p.node; {
-	case p.missing != "":
-		return place{missing: crd.JoinField(p.missing, name)}
 	case n == nil:
 		return p
 	case n.IsObjectMeta() && isObjectMetaField(name):
@@ -36,9 +34,9 @@ func (p place) key(name string) place {
 
 func (p place) element() place {
 	switch n := p.node; {
-	case p.missing != "":
-		return p.key("*")
-	case n == nil, n.Type == "" && !n.XIntOrString, n.Type == "object" && n.MapValue == nil:
+	case n == nil:
+		return p
+	case n.Type == "" && !n.XIntOrString, n.Type == "object" && n.MapValue == nil:
 		return place{}
 	case n.Element() != nil:
 		return place{node: n.Element()}

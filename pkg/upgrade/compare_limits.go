@@ -24,8 +24,13 @@ func (c comparer) compareLimits(old, next *crd.Node) {
 	// With an enum every old value can be tried, which settles all other keywords. Not so for numbers:
 	// the API server takes 1.5 for a listed 1.
 	if len(old.Limits.Enum) > 0 && (old.Type == "string" || old.Type == "integer" || old.Type == "boolean") {
+		listed := map[string]bool{}
+		for _, value := range next.Limits.Enum {
+			listed[crd.ShowWhole(value.Object)] = true
+		}
 		lost := slices.DeleteFunc(crd.EnumValues(old.Limits.Enum), func(value any) bool {
-			return next.Allows(value) || len(old.ViolationsOfListed(value)) > 0
+			stays := (len(listed) == 0 || listed[crd.ShowWhole(value)]) && len(next.ViolationsOfListed(value)) == 0
+			return stays || len(old.ViolationsOfListed(value)) > 0
 		})
 		c.addLostValues(next, lost)
 		return

@@ -15,8 +15,8 @@ var BoundsImpossible = &check.Check{
 	Name:     "schema-bounds-impossible",
 	Severity: check.Error,
 	Summary:  "A field's bounds leave no valid value.",
-	Explanation: "A lower bound is above the upper one, no whole number or multiple lies between them, or an object " +
-		"must have more or fewer properties than it can. The API server accepts the CRD and refuses every value.",
+	Explanation: "A lower bound is above the upper one, no whole number or multiple lies between them, the pattern " +
+		"matches no string of an allowed length, or an object must have more or fewer properties than it can. The API server accepts the CRD and refuses every value.",
 	Example: `rate: {type: integer, minimum: 100, maximum: 10}`,
 	Remedy:  "Correct the bounds.",
 	Run: func(p *check.Pass) {
@@ -27,6 +27,9 @@ var BoundsImpossible = &check.Check{
 			keyword, reason := impossibleSize(n)
 			if keyword == "" {
 				keyword, reason = impossibleRange(n)
+			}
+			if keyword == "" {
+				keyword, reason = impossiblePattern(witness.For(p, v), n)
 			}
 			if keyword != "" {
 				f := p.ReportField(v, n, keyword, "no value of %s is valid: %s", n.Label(), reason)
@@ -55,6 +58,20 @@ func impossibleSize(n *crd.Node) (keyword, reason string) {
 	default:
 		return "", ""
 	}
+}
+
+func impossiblePattern(b *witness.Builder, n *crd.Node) (keyword, reason string) {
+	least, most := n.SizeRange()
+	// The search is too slow for every pattern, and lengths this roomy are hardly ever at odds with one.
+	const roomy = 32
+	if n.Type != "string" || n.Limits.Pattern == "" || len(n.Limits.Enum) > 0 || least <= 1 && most >= roomy {
+		return "", ""
+	}
+	values := witness.Language{Patterns: []string{n.Limits.Pattern}, Least: int(min(least, math.MaxInt32)), Most: int(min(most, math.MaxInt32))}
+	if _, result := b.Shortest(values); result != witness.Empty {
+		return "", ""
+	}
+	return "pattern", "no string of an allowed length matches the pattern " + crd.Shorten(n.Limits.Pattern)
 }
 
 func impossibleRange(n *crd.Node) (keyword, reason string) {

@@ -39,7 +39,9 @@ func Decode(manifest map[string]any, release crd.Release) (*crd.CRD, []check.Fin
 	}
 	c, unknown, err := crd.Decode(manifest, release)
 	if malformed, ok := errors.AsType[*crd.DecodeError](err); ok {
-		return refuse(malformed.At, malformed.Error(), "")
+		_, findings := refuse(malformed.At, malformed.Error(), "")
+		findings[0].Field = fieldAt(malformed.At)
+		return nil, findings
 	}
 	var findings []check.Finding
 	for _, key := range unknown {
@@ -64,7 +66,7 @@ func unknownKeyFinding(c *crd.CRD, key crd.UnknownKey) check.Finding {
 		f.Message += " in " + strings.Join(append([]string{"the CRD"}, key.At[:len(key.At)-1]...), " > ")
 		return f
 	}
-	f.Field = n.Field()
+	f.Field = fieldAt(key.At)
 	if known := closest(name, schemaKeywords()); known != "" && len(rest) == 1 {
 		f.Help = fmt.Sprintf("did you mean %s?", known)
 	}

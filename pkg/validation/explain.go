@@ -84,6 +84,28 @@ func locate(c *crd.CRD, at crd.Pointer) (v *crd.Version, n *crd.Node, rest crd.P
 	return v, n, rest
 }
 
+// fieldAt returns the field of a custom resource whose schema holds a place in the manifest. Unlike locate,
+// it also works for a schema that could not be prepared.
+func fieldAt(at crd.Pointer) string {
+	const root = 5 // spec.versions.N.schema.openAPIV3Schema
+	if len(at) < root || at[root-1] != "openAPIV3Schema" {
+		return ""
+	}
+	var names []string
+	for at = at[root:]; len(at) > 1; at = at[1:] {
+		switch at[0] {
+		case "properties":
+			at = at[1:]
+			names = append(names, at[0])
+		case "items", "additionalProperties":
+			names = append(names, "*")
+		default:
+			return strings.Join(names, ".")
+		}
+	}
+	return strings.Join(names, ".")
+}
+
 // refusal is one error of the API server, with its place in the manifest.
 type refusal struct {
 	*field.Error
@@ -136,7 +158,7 @@ func (r *refusal) report(p *check.Pass) {
 		f.Version = r.version.Name
 	}
 	if r.node != nil {
-		f.Field = r.node.Field()
+		f.Field = fieldAt(r.at)
 	}
 	if r.keyword() == "default" && r.Type != field.ErrorTypeForbidden {
 		if message, help, ok := defaulting.ExplainRefusal(r.node); ok {
@@ -173,6 +195,9 @@ func (r *refusal) message() string {
 	case field.ErrorTypeNotSupported:
 		return subject + " cannot be " + crd.Show(r.BadValue) + "; " + detail
 	default:
+		if len(r.at) > 0 && strings.HasPrefix(detail, r.at[len(r.at)-1]+" ") {
+			return detail
+		}
 		return subject + ": " + cmp.Or(detail, strings.ToLower(r.Type.String()))
 	}
 }

@@ -1,6 +1,8 @@
 package validation
 
 import (
+	"slices"
+
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/witness"
@@ -12,7 +14,8 @@ var RequiredImpossible = &check.Check{
 	Severity: check.Error,
 	Summary:  "A required field is removed before validation, so no object can have it.",
 	Explanation: "The API server prunes a field that the schema does not declare, and strips status from every create " +
-		"if the status subresource is on. It then refuses the object for lacking the field.",
+		"if the status subresource is on. It then refuses the object for lacking the field. It is a warning if only " +
+		"one alternative of oneOf or anyOf requires it.",
 	Example: `server:
   type: object
   required: [hostname]
@@ -32,6 +35,7 @@ var RequiredImpossible = &check.Check{
 				}
 			}
 		}
+		findDeadAlternatives(p)
 		for _, v := range p.Served() {
 			for _, name := range requiredNames(v.Root()) {
 				if name == "status" && v.HasStatus() && v.Root().Property(name) != nil {
@@ -41,6 +45,20 @@ var RequiredImpossible = &check.Check{
 			}
 		}
 	},
+}
+
+func findDeadAlternatives(p *check.Pass) {
+	for v, n := range p.Nodes() {
+		for _, branch := range slices.Concat(n.Limits.OneOf, n.Limits.AnyOf) {
+			for _, name := range branch.Required {
+				if n.Property(name) == nil && n.Closed() {
+					f := p.ReportField(v, n, "", "an alternative of %s requires %s, which is not declared, and so can never be chosen", n.Label(), name)
+					f.Severity, f.Field, f.Help = check.Warning, crd.JoinField(n.Field(), name), "declare the field, or correct its name"
+					witness.For(p, v).ShowLoss(f, witness.Plan{{Node: n, Op: witness.AddKey, Key: name}}, n, name)
+				}
+			}
+		}
+	}
 }
 
 func requiredNames(n *crd.Node) []string {

@@ -1,0 +1,78 @@
+package defaulting_test
+
+import (
+	"testing"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/defaulting"
+	"github.com/crdguard/crdguard/test/fixture"
+)
+
+func inMap(schema string) string {
+	return "m: {type: object, maxProperties: 9, additionalProperties: {type: object, properties: {f: " + schema + "}}}"
+}
+
+func embedded(metadata string) string {
+	return "r: {type: object, x-kubernetes-embedded-resource: true, properties: {metadata: {type: object, " + metadata + "}}}"
+}
+
+func TestDefaultsWhereTheServerDoesNotLook(t *testing.T) {
+	const invalid = "error[default-invalid] spec.m.*.f"
+	fixture.Expect(t, []*check.Check{defaulting.Invalid, defaulting.Pruned, defaulting.MetadataDefaultDropped}, []fixture.Row{
+		{Fragment: inMap("{type: string, default: 1}"), Want: invalid},
+		{Fragment: inMap("{type: string, format: date, default: today}"), Want: invalid},
+		{Fragment: inMap("{type: integer, default: 1, x-kubernetes-validations: [{rule: self > 1}]}"), Want: invalid},
+		{Fragment: inMap("{type: object, default: {}, properties: {a: {type: integer, maximum: 1, default: 2}}}"), Want: invalid + ".a"},
+		{Fragment: inMap("{type: object, default: {}, required: [a], properties: {a: {type: integer, default: 2}}}")},
+		{Fragment: inMap("{type: array, default: [{a: {}}], items: {type: object}}"), Want: "error[default-pruned] spec.m.*.f"},
+		{Fragment: inMap("{type: object, default: {a: 1}, x-kubernetes-preserve-unknown-fields: true}")},
+		{Fragment: "m: {type: object, additionalProperties: {type: integer, minimum: 1, default: 0}}", Want: "error[default-invalid] spec.m.*"},
+		{Fragment: "s: {type: array, x-kubernetes-list-type: set, items: {type: string}, default: [a, a]}", Want: "error[default-invalid] spec.s"},
+		{Fragment: embedded("default: {labels: {}, creationTimestamp: null, name: ''}")},
+		{Fragment: embedded("default: {ownerReferences: [{apiVersion: v1, kind: Pod, name: a, uid: b, extra: c}]}"), Want: "error[metadata-default-dropped] spec.r.metadata"},
+	})
+}
+
+func TestDefaultsAgainstTheirParents(t *testing.T) {
+	object := func(constraint, a, b string) string {
+		return "{type: object, " + constraint + ", properties: {a: {" + a + "}, b: {" + b + "}}}"
+	}
+	rule := func(source string) string { return `x-kubernetes-validations: [{rule: "` + source + `"}]` }
+	const text, filled = "type: string", "type: string, default: x"
+	const conflict = "[default-conflict] spec.a"
+	fixture.Expect(t, []*check.Check{defaulting.Conflict}, []fixture.Row{
+		{Fragment: object("not: {required: [a, b]}", filled, text), Want: "warning" + conflict},
+		{Fragment: object(rule("has(self.a) != has(self.b)"), filled, text), Want: "warning" + conflict},
+		{Fragment: object(rule("[has(self.a), has(self.b)].exists_one(x, x)"), filled, text), Want: "warning" + conflict},
+		{Fragment: object(rule("self.a <= self.b"), "type: integer, default: 2", "type: integer, default: 1"), Want: "warning" + conflict},
+		{Fragment: object("oneOf: [{required: [a]}, {required: [b]}]", filled, filled), Want: "error" + conflict},
+		{Fragment: object(rule("!has(self.a) || !has(self.b)"), filled, filled), Want: "error" + conflict},
+		{Fragment: object("maxProperties: 1", filled, filled), Want: "error" + conflict},
+		{Fragment: object("anyOf: [{required: [a]}, {required: [b]}]", filled, text)},
+		{Fragment: object("maxProperties: 2", filled, text)},
+		// A discriminator with a default: the user sets it to choose the other field.
+		{Fragment: object(rule("has(self.a) && self.a == 'x' ? !has(self.b) : true"), filled+", enum: [x, z]", text)},
+		{Fragment: object(rule("!has(self.b) || !has(self.a) || self.a < self.b"), "type: integer, default: 50", "type: integer")},
+		{Fragment: object(rule("!has(self.a) || !has(self.b)"), filled+", nullable: true", text)},
+	})
+}
+
+func TestMetadata(t *testing.T) {
+	name := func(schema string) string {
+		return "openAPIV3Schema: {type: object, properties: {metadata: {type: object, properties: {name: {type: string, " + schema + "}}}}}"
+	}
+	const noName, noField = "error[metadata-name-impossible] metadata.name", "error[metadata-field-impossible] spec.r.metadata."
+	fixture.Expect(t, []*check.Check{defaulting.NameImpossible, defaulting.MetadataFieldImpossible}, []fixture.Row{
+		{Fragment: name("pattern: '^[A-Z][a-z]*$'"), Want: noName},
+		{Fragment: name("pattern: '^[a-z]+_[0-9]+$'"), Want: noName},
+		{Fragment: name("minLength: 254"), Want: noName},
+		{Fragment: name(`x-kubernetes-validations: [{rule: "self in ['A', 'B']"}]`), Want: noName},
+		{Fragment: `openAPIV3Schema: {type: object, x-kubernetes-validations: [{rule: "self.metadata.name == 'Cluster'"}]}`, Want: noName},
+		{Fragment: `openAPIV3Schema: {type: object, x-kubernetes-validations: [{rule: "self.metadata.name == 'cluster'"}]}`},
+		{Fragment: name("pattern: '^team-[0-9]{4}$', minLength: 9")},
+		{Fragment: name("enum: [Global, global]")},
+		{Fragment: embedded("properties: {finalizers: {type: string}}"), Want: noField + "finalizers"},
+		{Fragment: embedded("properties: {owner: {type: object, properties: {a: {type: string}}}}"), Want: noField + "owner"},
+		{Fragment: embedded("properties: {creationTimestamp: {type: string, nullable: true}, generation: {type: integer}, labels: {type: object, properties: {a: {type: string}}}}")},
+	})
+}

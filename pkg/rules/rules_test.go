@@ -1,0 +1,149 @@
+package rules_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/rules"
+	"github.com/crdguard/crdguard/test/fixture"
+)
+
+const fields = `
+type: object
+required: [must, maybeNull]
+x-kubernetes-validations: [%s]
+properties:
+  must: {type: integer}
+  filled: {type: integer, default: 1}
+  opt: {type: integer}
+  other: {type: integer}
+  maybeNull: {type: integer, nullable: true}
+  namespace: {type: string, maxLength: 9}
+  x-y: {type: string, maxLength: 9}
+  port: {x-kubernetes-int-or-string: true, default: 80}
+  inner: {type: object, properties: {opt: {type: integer}}}
+  tags: {type: object, maxProperties: 9, default: {a: b}, additionalProperties: {type: string, maxLength: 9}}
+  items:
+    type: array
+    maxItems: 9
+    default: []
+    items: {type: object, required: [kind], properties: {kind: {type: string, enum: [A, B]}, opt: {type: integer}}}`
+
+func withRules(sources ...string) string {
+	for i, source := range sources {
+		if !strings.HasPrefix(source, "{") {
+			sources[i] = fmt.Sprintf("{rule: %q}", source)
+		}
+	}
+	return fmt.Sprintf(fields, strings.Join(sources, ", "))
+}
+
+func TestRulesThatFailToRun(t *testing.T) {
+	var rows []fixture.Row
+	for source, field := range map[string]string{
+		"self.must > 0 && self.filled > 0":                                                "",
+		"!has(self.opt) || self.opt > 0":                                                  "",
+		"self.opt > 0 || !has(self.opt)":                                                  "",
+		"has(self.opt) ? self.opt > 0 : true":                                             "",
+		"self.?opt.orValue(1) > 0 && self.?inner.opt.orValue(1) > 0":                      "",
+		"self.?opt.hasValue() ? self.opt > 0 : true":                                      "",
+		"has(self.opt) == has(self.other) && (!has(self.other) || self.opt < self.other)": "",
+		"self.items.filter(i, has(i.opt)).all(i, i.opt > 0)":                              "",
+		"self.tags.all(k, self.tags[k] != '')":                                            "",
+		"!('a' in self.tags) || self.tags['a'] != ''":                                     "",
+		"size(self.items) == 0 || self.items[0].kind == 'A'":                              "",
+		"type(self.port) == int ? self.port > 0 : self.port.size() > 0":                   "",
+		"!has(oldSelf.opt) || has(self.opt) && self.opt == oldSelf.opt":                   "",
+
+		"self.opt > 0":                                                       "spec.opt",
+		"self.opt > 0 && self.opt < 5":                                       "spec.opt",
+		"has(self.opt) || self.opt > 0":                                      "spec.opt",
+		"!has(self.other) || self.opt > 0":                                   "spec.opt",
+		"self.must == 7 && self.filled == 8 ? self.opt > 0 : true":           "spec.opt",
+		"self.maybeNull > 0":                                                 "spec.maybeNull",
+		"self.namespace != 'a'":                                              "spec.namespace",
+		"self.__namespace__ != 'a'":                                          "spec.namespace",
+		"self.x__dash__y != 'a'":                                             "spec.x-y",
+		"!has(self.inner.opt)":                                               "spec.inner",
+		"!has(self.inner) || self.inner.opt > 0":                             "spec.inner.opt",
+		"self.?opt.value() > 0":                                              "spec.opt",
+		"self.items.all(i, i.kind == 'A' || i.opt > 0)":                      "spec.items.*.opt",
+		"self.items.filter(i, i.kind == 'B').all(i, i.opt > 0)":              "spec.items.*.opt",
+		"self.items.all(n, i, n < 0 || i.opt > 0)":                           "spec.items.*.opt",
+		"self.items.map(i, i.opt).sum() < 9":                                 "spec.items.*.opt",
+		"self.items[0].kind == 'A'":                                          "spec.items",
+		"self.tags['a'] != ''":                                               "spec.tags",
+		"self.tags.a != ''":                                                  "spec.tags",
+		"self.port > 0":                                                      "spec.port",
+		"10 / self.must < 99":                                                "spec.must",
+		"!has(self.opt) || self.opt == oldSelf.opt":                          "spec.opt",
+		"!has(oldSelf.opt) || self.opt == oldSelf.opt":                       "spec.opt",
+		`{rule: "oldSelf.value().must <= self.must", optionalOldSelf: true}`: "spec",
+	} {
+		row := fixture.Row{Fragment: withRules(source)}
+		if field != "" {
+			row.Want = "warning[cel-fails-to-run] " + field
+		}
+		rows = append(rows, row)
+	}
+	// Another rule refuses the object in any case, so no witness is refused for this alone.
+	rows = append(rows, fixture.Row{Fragment: withRules("has(self.opt)", "self.opt > 0"), Want: "note[cel-fails-to-run] spec.opt"})
+	fixture.Expect(t, []*check.Check{rules.FailsToRun}, rows)
+}
+
+func TestMessagesThatFail(t *testing.T) {
+	fixture.Expect(t, []*check.Check{rules.MessageFails}, []fixture.Row{
+		{Fragment: withRules(`{rule: "!has(self.x__dash__y)", messageExpression: "'not ' + self.x__dash__y"}`)},
+		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "self.namespace"}`), Want: "warning[cel-message-fails] spec.namespace"},
+		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "self.namespace", message: m}`), Want: "note[cel-message-fails] spec.namespace"},
+		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "'a\\nb'"}`), Want: "warning[cel-message-fails] spec"},
+	})
+}
+
+func TestImmutabilityBypasses(t *testing.T) {
+	const immutable = "x-kubernetes-validations: [{rule: self == oldSelf}]"
+	const found = "warning[cel-immutability-bypass] spec.f"
+	fixture.Expect(t, []*check.Check{rules.ImmutabilityBypass}, []fixture.Row{
+		{Fragment: "f: {type: boolean, " + immutable + "}", Want: found},
+		{Fragment: "f: {type: array, items: {type: string}, " + immutable + "}", Want: found},
+		{Fragment: "f: {type: object, properties: {a: {type: string}}, " + immutable + "}", Want: found},
+		{Fragment: "f: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}", Want: found},
+		{Fragment: "f: {type: string, default: a, nullable: true, " + immutable + "}", Want: found},
+		{Fragment: "f: {type: string, default: a, " + immutable + "}"},
+		{Fragment: "f: {type: string, enum: [a], " + immutable + "}"},
+		{Fragment: "{type: object, required: [f], properties: {f: {type: string, " + immutable + "}}}"},
+		{Fragment: "{type: object, properties: {f: {type: string, " + immutable + "}}, x-kubernetes-validations: [{rule: '!has(oldSelf.f) || has(self.f)'}]}"},
+		{Fragment: "{type: object, properties: {f: {type: string, " + immutable + "}}, " + immutable + "}"},
+		{Fragment: "p: {type: object, required: [f], properties: {f: {type: string, " + immutable + "}}}", Want: "note[cel-immutability-bypass] spec.p"},
+	})
+}
+
+func TestRuntimeCost(t *testing.T) {
+	const unique = `f: {type: array, maxItems: %d, items: %s, x-kubernetes-validations: [{rule: "self.all(a, self.exists_one(b, %s))"}]}`
+	const found = "warning[cel-runtime-cost] spec.f"
+	fixture.Expect(t, []*check.Check{rules.RuntimeCost}, []fixture.Row{
+		{Fragment: fmt.Sprintf(unique, 300, "{type: integer}", "a == b")},
+		{Fragment: fmt.Sprintf(unique, 700, "{type: string, maxLength: 8, pattern: '^[a-z]+$'}", "a == b"), Want: found},
+		{Fragment: fmt.Sprintf(unique, 600, "{type: object, required: [port], properties: {port: {type: integer, minimum: 1, maximum: 65535}}}", "a.port == b.port"), Want: found},
+		{Fragment: `f: {type: array, items: {type: integer}, x-kubernetes-validations: [{rule: "self.all(a, a > 0)"}]}`},
+	})
+}
+
+func TestAdviceKeepsWhatTheAuthorChose(t *testing.T) {
+	c := fixture.Decode(t, fixture.Fragment(t, `
+{cheap: {type: string, x-kubernetes-validations: [{rule: "self != ''"}]},
+ hosts: {type: array, maxItems: 100, items: {type: string}, x-kubernetes-validations: [{rule: "self.all(h, h.matches('^[a-z.]+$'))"}]}}`))
+	advice := rules.Costs(c, check.ServerBudgets)[0].Advice
+	if got, want := fmt.Sprint(advice.Bounds), "[maxLength: 4096 on spec.hosts.*]"; got != want || !advice.Fits {
+		t.Errorf("got %s (fits: %t), want %s", got, advice.Fits, want)
+	}
+}
+
+func TestAdviceAdmitsWhenNoBoundHelps(t *testing.T) {
+	c := fixture.Decode(t, fixture.Fragment(t, `f: {type: integer, x-kubernetes-validations: [{rule: "lists.range(self).all(a, a >= 0)"}]}`))
+	if findings := check.Run(c, rules.OverBudget); rules.Costs(c, check.ServerBudgets)[0].Advice.Fits || !strings.HasPrefix(findings[0].Help, "no bounds") {
+		t.Errorf("got %+v, want no advice", findings)
+	}
+}

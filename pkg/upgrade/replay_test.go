@@ -1,0 +1,141 @@
+package upgrade_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"testing"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/upgrade"
+	"github.com/crdguard/crdguard/test/fixture"
+)
+
+// storeFunc is a Store of one function.
+type storeFunc iter.Seq2[upgrade.Page, error]
+
+func (s storeFunc) Pages(context.Context, *crd.CRD, string, int) iter.Seq2[upgrade.Page, error] {
+	return iter.Seq2[upgrade.Page, error](s)
+}
+
+func report(ctx context.Context, t *testing.T, before, after string, objects upgrade.Store) string {
+	t.Helper()
+	update := upgrade.Compare(fixture.Decode(t, fixture.Fragment(t, after)), fixture.Decode(t, fixture.Fragment(t, before)))
+	var lines []string
+	for _, f := range check.Merge(update.Findings(ctx, upgrade.Cluster{Objects: objects})) {
+		lines = append(lines, fmt.Sprintf("%s[%s] %s", f.Severity, f.Check, f.Message))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func widgets(t *testing.T, rests ...string) (objects []map[string]any) {
+	t.Helper()
+	for i, rest := range rests {
+		objects = append(objects, fixture.Parse(t, fmt.Sprintf("{apiVersion: example.com/v1, kind: Widget, metadata: {name: w%d}, %s}", i, rest)))
+	}
+	return objects
+}
+
+func TestReplayOutcomes(t *testing.T) {
+	const withStatus = "openAPIV3Schema: {type: object, properties: {status: {type: object, properties: {%s}}}}"
+	const twoVersions = `versions:
+- {name: v1, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, properties: {zone: {type: string}}}}}
+- {name: v2, served: true, storage: %t, schema: {openAPIV3Schema: {type: object}}}`
+	for name, test := range map[string]struct {
+		before, after string
+		objects       []string
+		want          string
+	}{
+		"each object counts once": {
+			"l: {type: array, items: {type: integer}}", "l: {type: array, items: {type: integer, maximum: 1}}",
+			[]string{"spec: {l: [2, 3]}", "spec: {l: [1]}", "spec: {l: [4]}"},
+			"error[upgrade-object-invalid] spec.l.* gets maximum: 1: 2 of 3 stored objects would become invalid",
+		},
+		"already invalid": {
+			"a: {type: integer, maximum: 9}", "a: {type: integer, maximum: 5}", []string{"spec: {a: 10}"},
+			"warning[upgrade-breaking] spec.a lowers its maximum from 9 to 5; no stored object is harmed",
+		},
+		"only the old default is lost": {
+			"a: {type: integer, default: 3}", "b: {type: integer}", []string{"spec: {}", "spec: {a: 3}"},
+			"warning[upgrade-data-lost] spec.a is removed: 2 of 2 stored objects would lose only status, the old default or null",
+		},
+		"more than the default is lost": {
+			"a: {type: integer, default: 3}", "b: {type: integer}", []string{"spec: {}", "spec: {a: 4}"},
+			"error[upgrade-data-lost] spec.a is removed: 1 of 2 stored objects would lose data",
+		},
+		"only status is lost": {
+			fmt.Sprintf(withStatus, "a: {type: string}"), fmt.Sprintf(withStatus, ""), []string{"status: {a: x}"},
+			"warning[upgrade-data-lost] status.a is removed: 1 of 1 stored object would lose only status, the old default or null",
+		},
+		"a new default breaks an old rule": {
+			"{type: object, properties: {a: {type: string}, b: {type: string}}, x-kubernetes-validations: [{rule: '!has(self.a) || !has(self.b)'}]}",
+			"{type: object, properties: {a: {type: string, default: x}, b: {type: string}}, x-kubernetes-validations: [{rule: '!has(self.a) || !has(self.b)'}]}",
+			[]string{"spec: {b: secret}", "spec: {}"},
+			`error[upgrade-object-invalid] spec.a gets the default "x": 1 of 2 stored objects would become invalid`,
+		},
+		"a rule that lets old values stay": {
+			"a: {type: integer}", "a: {type: integer, x-kubernetes-validations: [{rule: 'self < 5 || oldSelf.hasValue() && oldSelf.value() == self', optionalOldSelf: true}]}",
+			[]string{"spec: {a: 7}"},
+			"warning[upgrade-breaking] spec.a gets the rule `self < 5 || oldSelf.hasValue() && oldSelf.value() == self`; no stored object is harmed",
+		},
+		"a constraint at the root is not ratcheted": {
+			"openAPIV3Schema: {type: object}", "openAPIV3Schema: {type: object, properties: {spec: {type: object}}, required: [spec]}", []string{"extra: 1"},
+			"error[upgrade-object-frozen] the object now requires spec: 1 of 1 stored object could not be written any more, not even to remove a finalizer",
+		},
+		"storage moves to a version without the field": {
+			fmt.Sprintf(twoVersions, true, false), fmt.Sprintf(twoVersions, false, true), []string{"zone: east"},
+			"error[upgrade-data-lost] zone is removed as storage moves from v1 to v2: 1 of 1 stored object would lose data\n" +
+				"note[upgrade-storage-moved] the storage version moves from v1 to v2",
+		},
+	} {
+		if got := report(t.Context(), t, test.before, test.after, upgrade.Supplied(widgets(t, test.objects...))); got != test.want {
+			t.Errorf("%s:\ngot  %s\nwant %s", name, got, test.want)
+		}
+	}
+}
+
+func TestUnreadObjectsAreAnErrorThatSaysWhy(t *testing.T) {
+	ctx, timeUp := context.WithCancel(t.Context())
+	defer timeUp()
+	for _, test := range []struct {
+		objects upgrade.Store
+		want    string
+	}{
+		{nil, "the stored objects were not supplied"},
+		{storeFunc(func(yield func(upgrade.Page, error) bool) { yield(upgrade.Page{}, errors.New("forbidden")) }), "the stored objects could not be read: forbidden"},
+		{storeFunc(func(yield func(upgrade.Page, error) bool) {
+			yield(upgrade.Page{Items: widgets(t, "spec: {}", "spec: {}"), Remaining: 7}, nil)
+			timeUp()
+			yield(upgrade.Page{}, ctx.Err())
+		}), "the time ran out after 2 of 9 stored objects"},
+	} {
+		want := "error[upgrade-unverified] spec.a gets maximum: 1, and " + test.want
+		if got := report(ctx, t, "a: {type: integer}", "a: {type: integer, maximum: 1}", test.objects); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestASafeUpdateReadsNothing(t *testing.T) {
+	objects := storeFunc(func(func(upgrade.Page, error) bool) { t.Error("the objects were listed") })
+	if got := report(t.Context(), t, "a: {type: integer, maximum: 1}", "{a: {type: integer}, b: {type: string}}", objects); got != "" {
+		t.Errorf("got %s, want nothing", got)
+	}
+}
+
+func TestDeletionCountsTheObjects(t *testing.T) {
+	c := fixture.Decode(t, fixture.Fragment(t, "a: {type: integer}"))
+	for count, want := range map[int]string{
+		0: "note: the CRD is deleted; it has no objects", 1: "error: deleting the CRD would delete 1 stored object",
+		5: "error: deleting the CRD would delete 5 stored objects", 12: "error: deleting the CRD would delete 12 stored objects",
+	} {
+		objects := widgets(t, strings.Fields(strings.Repeat("spec ", count))...)
+		f := upgrade.Deletion(t.Context(), c, upgrade.Cluster{Objects: upgrade.Supplied(objects)})
+		if got := fmt.Sprintf("%s: %s", f.Severity, f.Message); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package validation_test
+
+import (
+	"fmt"
+	"log"
+
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/validation"
+)
+
+const manifest = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: brokers.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Broker, plural: brokers}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          rate: {type: integer, minimum: 100, maximum: 10}
+`
+
+func ExampleCheck() {
+	var document map[string]any
+	if err := yaml.Unmarshal([]byte(manifest), &document); err != nil {
+		log.Fatal(err)
+	}
+	c, _, err := crd.Decode(document, crd.NewestRelease)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, f := range validation.Check(c) {
+		fmt.Printf("%s: %s\n", f.Field, f.Message)
+	}
+	// Output: rate: no value of rate is valid: the minimum 100 is above the maximum 10
+}
