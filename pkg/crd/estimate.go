@@ -124,6 +124,9 @@ func (s *schemaSizes) EstimateSize(element checker.AstNode) *checker.SizeEstimat
 }
 
 func (s *schemaSizes) size(n *Node, declared int64) int64 {
+	if n != nil && n.fillsRequest() {
+		return celconfig.MaxRequestSizeBytes - int64(len(`""`))
+	}
 	if n == nil || n.Implicit {
 		return declared
 	}
@@ -144,3 +147,24 @@ func (s *schemaSizes) size(n *Node, declared int64) int64 {
 
 // BytesPerCharacter is what the estimate counts for each character of maxLength.
 const BytesPerCharacter = 4
+
+// The releases from which the estimate knows a bound that it ignored before.
+const (
+	intOrStringLengthRelease Release = 34
+	nameLengthRelease        Release = 37
+)
+
+// fillsRequest reports whether the CRD's release, unlike the linked one, takes the node to be as long as a whole request.
+func (n *Node) fillsRequest() bool {
+	if n.XIntOrString {
+		return n.tree.release < intOrStringLengthRelease
+	}
+	if n.tree.release >= nameLengthRelease || n.Name != "name" && n.Name != "generateName" || !n.Parent.IsObjectMeta() {
+		return false
+	}
+	// The schema's own metadata counts only if it is complete, or if no rule sees the resource as a whole.
+	resource := n.Parent.Parent
+	incomplete := slices.ContainsFunc([]*Node{resource.Property("apiVersion"), resource.Property("kind"), n.Parent.Property("name"), n.Parent.Property("generateName")},
+		func(m *Node) bool { return m.Implicit })
+	return incomplete && resource.Nearest(func(m *Node) bool { return len(m.Rules) > 0 }) != nil
+}

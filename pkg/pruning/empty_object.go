@@ -17,7 +17,7 @@ var EmptyObject = &check.Check{
 	Remedy:  "For free-form content, set x-kubernetes-preserve-unknown-fields: true.",
 	Run: func(p *check.Pass) {
 		for v, n := range p.Nodes() {
-			if !holdsNothing(n) || isTemplateMetadata(n) || preserverOf(n) != nil {
+			if !holdsNothing(n) || isTemplateMetadata(n) || preserverOf(n) != nil || isGuardedStatus(v, n) {
 				continue
 			}
 			f := p.ReportField(v, n, "", "%s is always stored as {}: it declares no properties", n.Label())

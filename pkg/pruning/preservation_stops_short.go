@@ -22,7 +22,7 @@ var PreservationStopsShort = &check.Check{
 				f.Help = "replace additionalProperties: true with x-kubernetes-preserve-unknown-fields: true"
 				showDropped(witness.For(p, v), f, n, unknownKey, map[string]any{"size": int64(1)}, "size")
 			}
-			if preserver := preserverOf(n); preserver != nil && !isTemplateMetadata(n) {
+			if preserver := preserverOf(n); preserver != nil && !isTemplateMetadata(n) && !isGuardedStatus(v, n) {
 				f := p.ReportField(v, n, "", "unknown fields in %s are dropped, although %s preserves them", n.Field(), preserver.Label())
 				f.Note = "pruning starts again at each field that has a schema of its own"
 				f.Help = "set x-kubernetes-preserve-unknown-fields: true here too"

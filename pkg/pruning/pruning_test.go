@@ -17,6 +17,7 @@ func TestDroppedContent(t *testing.T) {
 		{Fragment: "openAPIV3Schema: {type: object, " + keeps + ", properties: {spec: {type: object}}}", Want: stopsShort + "spec"},
 		{Fragment: "m: {type: object, " + keeps + ", additionalProperties: {type: array, items: {type: object}}}", Want: stopsShort + "spec.m.*.*"},
 		{Fragment: "o: {type: object, " + keeps + ", properties: {known: {type: object, properties: {a: {type: string}}}}}"},
+		{Fragment: "subresources: {status: {}}\nopenAPIV3Schema: {type: object, properties: {status: {type: object}}}", Want: "warning[pruning-status] status"},
 		// On a list the marker does reach the items.
 		{Fragment: "l: {type: array, " + keeps + ", items: {type: object}}"},
 		{Fragment: "r: {type: object, x-kubernetes-embedded-resource: true, properties: {metadata: {type: object}}}"},

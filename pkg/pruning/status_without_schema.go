@@ -2,6 +2,7 @@ package pruning
 
 import (
 	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/witness"
 )
 
@@ -9,7 +10,7 @@ import (
 var StatusWithoutSchema = &check.Check{
 	Name:        "pruning-status",
 	Severity:    check.Warning,
-	Summary:     "The status subresource is on, and the schema declares no status.",
+	Summary:     "The status subresource is on, and the schema declares no status, or an empty one.",
 	Explanation: "A write to the status succeeds and stores nothing, so a controller never sees what it reported.",
 	Example: `subresources: {status: {}}
 openAPIV3Schema:
@@ -19,15 +20,19 @@ openAPIV3Schema:
 	Remedy: "Declare status and its fields, or turn the subresource off.",
 	Run: func(p *check.Pass) {
 		for _, v := range p.Served() {
-			root := v.Root()
-			if !v.HasStatus() || root.Property("status") != nil || !root.Closed() {
+			root, status := v.Root(), v.Root().Property("status")
+			if !v.HasStatus() || status == nil && !root.Closed() || status != nil && !holdsNothing(status) {
 				continue
 			}
-			f := p.Report(v.At().Key("subresources", "status"), "the status subresource stores nothing: the schema declares no status")
+			f := p.Report(v.At().Key("subresources", "status"), "the status subresource stores nothing: the schema declares no field of status")
 			f.Version, f.Field = v.Name, "status"
 			f.Note = "the API server answers a write to the status with success"
 			f.Help = "declare status and its fields, or turn the subresource off"
-			showDropped(witness.For(p, v), f, root, "status", map[string]any{"phase": "Ready"})
+			showDropped(witness.For(p, v), f, root, "status", map[string]any{"phase": "Ready"}, "phase")
 		}
 	},
+}
+
+func isGuardedStatus(v *crd.Version, n *crd.Node) bool {
+	return v.HasStatus() && n == v.Root().Property("status")
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // SchemaCost is the estimated cost of the rules of one schema.
@@ -120,6 +121,13 @@ func (t *term) totalWith(bounds crd.Bounds) uint64 {
 	}
 	once, runs, _ := t.estimate(bounds)
 	return crd.MultiplyCost(once, runs)
+}
+
+// report adds a finding about the expression, at the field that it is about.
+func (t *term) report(p *check.Pass, v *crd.Version, format string, args ...any) *check.Finding {
+	f := p.ReportRule(v, t.rule, t.key, format, args...)
+	f.Field = witness.For(p, v).Analyze(t.rule, t.expression).Subject().Field()
+	return f
 }
 
 func (t *term) source() string {

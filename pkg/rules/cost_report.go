@@ -20,7 +20,7 @@ func reportCosts(p *check.Pass, matches func(cost, budget uint64) bool) {
 			if !matches(t.total, p.Budgets.Rule) || isGrandfathered(p, v) {
 				continue
 			}
-			f := p.ReportRule(v, t.rule, t.key, "the %s `%s` %s", t.key, crd.Shorten(t.source()), share(t.total, p.Budgets.Rule))
+			f := t.report(p, v, "the %s `%s` %s", t.key, crd.Shorten(t.source()), share(t.total, p.Budgets.Rule))
 			f.Cause = t.source()
 			explainCost(p, f, v, []*term{t}, p.Budgets.Rule)
 		}
@@ -30,7 +30,7 @@ func reportCosts(p *check.Pass, matches func(cost, budget uint64) bool) {
 		if !matches(total, p.Budgets.Schema) || rest < total && !matches(rest, p.Budgets.Schema) && !isGrandfathered(p, v) {
 			continue
 		}
-		f := p.ReportRule(v, terms[0].rule, terms[0].key, "the schema, with all its rules, %s", share(total, p.Budgets.Schema))
+		f := terms[0].report(p, v, "the schema, with all its rules, %s", share(total, p.Budgets.Schema))
 		f.Cause = "schema"
 		explainCost(p, f, v, terms, p.Budgets.Schema)
 	}

@@ -28,7 +28,7 @@ version:
 				if t.expression.TooNew == nil || isStored(p.Stored, t) {
 					continue
 				}
-				f := p.ReportRule(v, t.rule, t.key, "Kubernetes %s does not compile the %s `%s`: %s",
+				f := t.report(p, v, "Kubernetes %s does not compile the %s `%s`: %s",
 					p.CRD.Release, t.key, crd.Shorten(t.source()), crd.CompileMessage(t.expression.TooNew))
 				f.Cause, f.Note, f.Help = t.source(), "the API server refuses the CRD", "write it without that function"
 				if first, found := t.rule.FirstRelease(t.expression); found {

@@ -111,6 +111,8 @@ func TestImmutabilityBypasses(t *testing.T) {
 		{Fragment: "f: {type: object, properties: {a: {type: string}}, " + immutable + "}", Want: found},
 		{Fragment: "f: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}", Want: found},
 		{Fragment: "f: {type: string, default: a, nullable: true, " + immutable + "}", Want: found},
+		{Fragment: "{type: object, properties: {f: {type: string}}, x-kubernetes-validations: [{rule: '!has(self.f) || !has(oldSelf.f) || self.f == oldSelf.f'}]}", Want: found},
+		{Fragment: "{type: object, properties: {f: {type: string}}, x-kubernetes-validations: [{rule: '!has(oldSelf.f) || has(self.f) && self.f == oldSelf.f'}]}"},
 		{Fragment: "f: {type: string, default: a, " + immutable + "}"},
 		{Fragment: "f: {type: string, enum: [a], " + immutable + "}"},
 		{Fragment: "{type: object, required: [f], properties: {f: {type: string, " + immutable + "}}}"},

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/crdguard/crdguard/pkg/check"
@@ -86,12 +87,10 @@ func showExcess(p *check.Pass, v *crd.Version, loads []*load, g witness.Growth) 
 	if len(violations) != 1 || !errors.Is(violations[0].Err, crd.ErrCallCost) && !errors.Is(violations[0].Err, crd.ErrRequestCost) {
 		return false
 	}
-	r := violations[0].Rule
-	f := p.ReportRule(v, r, ruleKey, "an object within the declared bounds is refused: the rule `%s` costs more than the %s of one call",
-		crd.Shorten(r.Text()), Thousands(crd.CallCostLimit))
-	if errors.Is(violations[0].Err, crd.ErrRequestCost) {
-		f.Message = "an object within the declared bounds is refused: its rules together cost more than the " + Thousands(crd.RequestCostLimit) + " of one request"
-		f.Field, f.At = heaviest.rule.Node.Field(), v.RuleAt(heaviest.rule).Key(ruleKey)
+	f := heaviest.report(p, v, "an object within the declared bounds is refused: its rules together cost more than the %s of one request", Thousands(crd.RequestCostLimit))
+	if r := violations[0].Rule; errors.Is(violations[0].Err, crd.ErrCallCost) {
+		f.Message = fmt.Sprintf("an object within the declared bounds is refused: the rule `%s` costs more than the %s of one call", crd.Shorten(r.Text()), Thousands(crd.CallCostLimit))
+		f.Field, f.At = b.Analyze(r, r.Test()).Subject().Field(), v.RuleAt(r).Key(ruleKey)
 	}
 	var fields []string
 	for n := range g.Sizes {

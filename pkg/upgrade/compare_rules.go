@@ -34,7 +34,7 @@ func (c comparer) compareRules(old, next *crd.Node) {
 			verb = "changes a rule to"
 		}
 		found := c.add(next, crd.RuleKeyword, invalidates, "%s `%s`", verb, crd.Shorten(r.Text()))
-		found.rule, found.at = r, c.next.RuleAt(r).Key("rule")
+		found.rule, found.at, found.field = r, c.next.RuleAt(r).Key("rule"), c.builder.Analyze(r, r.Test()).Subject().Field()
 		found.detail = fmt.Sprint(r.RunsWithoutOld(), canonical(r.Test().AST.NativeRep().Expr(), nil))
 	}
 }
@@ -66,6 +66,8 @@ func canonical(e ast.Expr, variables map[string]string) string {
 		}
 		inner[""] = variables[""] + "'" // No variable has an empty name, so this counts the depth.
 		return fmt.Sprint("loop(", canonical(loop.IterRange(), variables), canonical(loop.AccuInit(), variables), canonical(loop.LoopStep(), inner), canonical(loop.Result(), inner), ")")
+	default:
+		head = "map"
 	}
 	var parts []string
 	for _, part := range witness.Parts(e) {

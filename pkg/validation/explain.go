@@ -2,6 +2,7 @@ package validation
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -151,6 +152,9 @@ func (r *refusal) isMendedAtAdmission(c *crd.CRD) bool {
 
 const conversionNamespace = "spec.conversion.webhook.clientConfig.service.namespace"
 
+// firstField finds what a rule at the root is about, although the rule may not compile.
+var firstField = regexp.MustCompile(`\bself(\.\w+){1,2}`)
+
 func (r *refusal) report(p *check.Pass) {
 	f := p.Report(r.at, "%s", r.message())
 	f.Note = "the API server refuses the CRD"
@@ -159,6 +163,12 @@ func (r *refusal) report(p *check.Pass) {
 	}
 	if r.node != nil {
 		f.Field = fieldAt(r.at)
+	}
+	if rule, _ := r.rule(); rule != nil && f.Field == "" {
+		f.Field = strings.TrimPrefix(firstField.FindString(rule.Rule), "self.")
+	}
+	if path, ok := r.BadValue.(string); ok && r.version != nil && r.node == nil && strings.HasPrefix(path, ".") {
+		f.Field = path[1:] // A selectable field, or a path of the scale subresource.
 	}
 	if r.keyword() == "default" && r.Type != field.ErrorTypeForbidden {
 		if message, help, ok := defaulting.ExplainRefusal(r.node); ok {

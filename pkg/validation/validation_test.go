@@ -77,6 +77,14 @@ func TestRefusalsAreSaidPlainlyAtTheirPlace(t *testing.T) {
 	}
 }
 
+func TestRefusalsOutsideAFieldsSchemaNameTheField(t *testing.T) {
+	const root = "openAPIV3Schema: {type: object, properties: {spec: {type: object}}"
+	fixture.Expect(t, []*check.Check{validation.Refused}, []fixture.Row{
+		{Fragment: "selectableFields: [{jsonPath: .spec.color}]\n" + root + "}", Want: "error[crd-refused] spec.color"},
+		{Fragment: root + ", x-kubernetes-validations: [{rule: self.spec.color == 'red'}]}", Want: "error[crd-refused] spec.color"},
+	})
+}
+
 func TestObjectsAreRatcheted(t *testing.T) {
 	c := fixture.Decode(t, fixture.Fragment(t, `{a: {type: integer, maximum: 1}, b: {type: integer, x-kubernetes-validations: [{rule: self < 2}]},
  c: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}}`))

@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -168,4 +169,27 @@ func (a *Analysis) resolveLoop(loop ast.ComprehensionExpr, outer map[string]Ref)
 		return over
 	}
 	return Ref{}
+}
+
+// Subject returns the innermost field that holds all that the expression is about.
+func (a *Analysis) Subject() *crd.Node {
+	var subject *crd.Node
+	for _, n := range a.Mentions {
+		onlyOnTheWay := !slices.Contains(a.Values, n) && slices.ContainsFunc(a.Mentions, func(m *crd.Node) bool { return m.Parent == n })
+		if subject == nil && !onlyOnTheWay {
+			subject = n
+		} else if !onlyOnTheWay {
+			subject = subject.Nearest(n.Within)
+		}
+	}
+	return cmp.Or(subject, a.Rule.Node)
+}
+
+// Compared returns the fields below the rule's own whose old value the expression uses.
+func (a *Analysis) Compared() []*crd.Node {
+	old := map[*crd.Node]bool{}
+	for _, ref := range a.refs {
+		old[ref.Node] = old[ref.Node] || ref.Old
+	}
+	return slices.DeleteFunc(slices.Clone(a.Values), func(n *crd.Node) bool { return n == a.Rule.Node || !old[n] })
 }

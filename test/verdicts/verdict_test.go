@@ -2,6 +2,7 @@ package verdicts_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,6 +27,8 @@ func (s *server) compareOnCRDs(t *testing.T) {
 		fixture.Fragment(t, "names: {type: object, additionalProperties: {type: object, properties: {a: {typ: string, type: string}}}}"),
 		fixture.Fragment(t, "name: {type: string, maxLength: many}"),
 		fixture.Fragment(t, "{type: object, required: [on]}"),
+		// Releases differ in how long they take a name to be.
+		fixture.Fragment(t, `openAPIV3Schema: {type: object, x-kubernetes-validations: [{rule: "self.metadata.name.matches('`+strings.Repeat("a?", 99)+`')"}]}`),
 	}
 	for _, c := range fixture.Cases(t) {
 		manifests = append(manifests, c.Manifest(t, "crd"), c.Manifest(t, "fixed"))
