@@ -14,7 +14,7 @@ var ImmutabilityBypass = &check.Check{
 	Severity: check.Warning,
 	Summary:  "A rule that forbids changing a field does not stop anyone from removing it and setting it again.",
 	Explanation: "A rule with oldSelf runs only if its field is there both before and after, and one on the parent " +
-		"often compares only then. It is a note if the field itself is required and only an optional parent can be removed.",
+		"often compares only then. It is a note if only an optional parent can be removed, and not the field by itself.",
 	Example: `zone:
   type: string
   maxLength: 63
@@ -31,11 +31,14 @@ var ImmutabilityBypass = &check.Check{
 			for _, n := range slices.Concat([]*crd.Node{r.Node}, test.Compared()) {
 				// Removing an item is no change of it, and removing all of spec to change one field is too plain to report.
 				removable := n.Nearest(func(m *crd.Node) bool { return m.Step != crd.Property || m.Optional() })
-				if removable.Step != crd.Property || removable != n && (n != r.Node || removable.Parent.Step == crd.Root) {
+				direct := removable == n && slices.Contains(test.Values, n)
+				if removable.Step != crd.Property || !direct && (n != r.Node || removable.Parent.Step == crd.Root) {
 					continue
 				}
 				if states := findBypass(b, test, n, removable); states != nil {
-					reportBypass(p, v, r, n, removable, states)
+					if f := reportBypass(p, v, r, n, removable, states); !direct {
+						f.Severity, f.Field = check.Note, removable.Field()
+					}
 				}
 			}
 		}
@@ -86,16 +89,14 @@ func bypass(b *witness.Builder, r *crd.Rule, n, removable *crd.Node, first, seco
 	return []map[string]any{start, without, end}
 }
 
-func reportBypass(p *check.Pass, v *crd.Version, r *crd.Rule, n, removable *crd.Node, states []map[string]any) {
+func reportBypass(p *check.Pass, v *crd.Version, r *crd.Rule, n, removable *crd.Node, states []map[string]any) *check.Finding {
 	f := p.ReportRule(v, r, ruleKey, "%s can be changed in spite of the rule `%s`: remove %s, then set it again", n.Field(), crd.Shorten(r.Text()), removable.Name)
 	name := removable.Identifier()
 	f.Cause, f.Field = "bypass", n.Field()
 	f.Note = "the rule does not refuse the field's removal or its addition; the witness is the last of the three states"
 	f.Help = "on " + removable.Parent.Label() + " add the rule `!has(oldSelf." + name + ") || has(self." + name + ")`, or make the field required"
-	if removable != n {
-		f.Severity, f.Field = check.Note, removable.Field()
-	}
 	at := witness.Locate(states[2], n)
 	value, _ := at.Get(witness.For(p, v).ReadBack(states[2], v))
 	witness.Attach(f, states[2], check.Claim{Before: states[:2], Harm: check.Stored, At: at, Value: value})
+	return f
 }

@@ -118,6 +118,7 @@ func TestImmutabilityBypasses(t *testing.T) {
 		{Fragment: "{type: object, required: [f], properties: {f: {type: string, " + immutable + "}}}"},
 		{Fragment: "{type: object, properties: {f: {type: string, " + immutable + "}}, x-kubernetes-validations: [{rule: '!has(oldSelf.f) || has(self.f)'}]}"},
 		{Fragment: "{type: object, properties: {f: {type: string, " + immutable + "}}, " + immutable + "}"},
+		{Fragment: "p: {type: object, properties: {f: {type: string}}, x-kubernetes-validations: [{rule: has(self.f) == has(oldSelf.f)}]}", Want: "note[cel-immutability-bypass] spec.p"},
 		{Fragment: "p: {type: object, required: [f], properties: {f: {type: string, " + immutable + "}}}", Want: "note[cel-immutability-bypass] spec.p"},
 	})
 }

@@ -16,17 +16,16 @@ import (
 // On any doubt the answer is false, and the server's code judges the whole.
 // The cost of rules, and functions that a release lacks, are left to the checks of package rules.
 func plainlyAccepted(c, stored *crd.CRD) bool {
-	for _, v := range crd.DistinctSchemas(c.Versions) {
-		if v.Internal() == nil || len(v.Rules()) > 0 && (!v.Structural() || !rulesPlainlyValid(v)) {
-			return false
-		}
-	}
-	return len(askServer(c, stored, skeleton)) == 0
+	return len(askServer(c, stored, skeleton)) == 0 &&
+		!slices.ContainsFunc(crd.DistinctSchemas(c.Versions), func(v *crd.Version) bool { return !rulesPlainlyValid(v) })
 }
 
 func rulesPlainlyValid(v *crd.Version) bool {
-	if slices.ContainsFunc(v.Rules(), isDoubtful) {
-		return false
+	// The other checks compile from the first rule on. At admission they run meanwhile, and so do half the work.
+	for _, r := range slices.Backward(v.Rules()) {
+		if isDoubtful(r) {
+			return false
+		}
 	}
 	trial := crd.Trial{Exact: true}
 	for _, n := range v.Root().Walk() {
