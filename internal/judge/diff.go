@@ -88,7 +88,7 @@ func (r *Run) environment(ctx context.Context, files []*manifest.File) (env upgr
 // readAll returns the documents in supplied files, in order.
 func (r *Run) readAll(ctx context.Context, files []*manifest.File) ([]*manifest.Document, error) {
 	var documents gathered[*manifest.Document]
-	err := r.read(ctx, files, manifest.Part.Decode, func(document *manifest.Document) error {
+	err := r.read(ctx, files, func(document *manifest.Document) error {
 		documents.add(document)
 		return nil
 	})

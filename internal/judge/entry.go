@@ -2,17 +2,16 @@ package judge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdguard/crdguard/internal/manifest"
-	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -25,7 +24,7 @@ const (
 	judged
 )
 
-// entry is a CRD of which only the names are in memory until something needs the rest.
+// entry is a CRD of which only the names are decoded until something needs the rest.
 type entry struct {
 	role   role
 	origin manifest.Origin
@@ -65,14 +64,29 @@ func namesOf(object map[string]any, withStatus bool) *definition {
 	return d
 }
 
-func (r *Run) fileEntry(document *manifest.Document, role role) *entry {
+// maxKeptBytes limits the text of the supplied CRDs whose values wait in memory, which spares parsing them twice.
+const maxKeptBytes = 32 << 20
+
+// reloader returns a function that gives a document's values. Each caller owns what it gets.
+func (r *Run) reloader(document *manifest.Document, role role) func() (map[string]any, error) {
 	origin := document.Origin
+	var kept atomic.Pointer[manifest.Document]
+	if role == supplied && r.keptBytes.Add(int64(document.Size)) <= maxKeptBytes {
+		kept.Store(document)
+	}
+	return func() (map[string]any, error) {
+		if first := kept.Swap(nil); first != nil {
+			return first.Object, nil
+		}
+		return origin.Reload()
+	}
+}
+
+func (r *Run) fileEntry(document *manifest.Document, role role) *entry {
+	origin, reload := document.Origin, r.reloader(document, role)
 	e := newEntry(role, document.Object, func() (*crd.CRD, error) {
-		object, err := origin.Reload()
-		if broken, ok := errors.AsType[manifest.BrokenError](err); ok {
-			r.addProblem(broken.Problem, check.Error)
-			return nil, nil
-		} else if err != nil {
+		object, err := reload()
+		if err != nil {
 			return nil, err
 		}
 		decoded, findings := r.decodeCRD(object)
@@ -98,7 +112,7 @@ func (r *Run) clusterEntry(object map[string]any) *entry {
 // supply enters the CRDs in files, and those of the cluster, in the catalog without judging them.
 // What names the files for the user; they are nil if none were asked for.
 func (r *Run) supply(ctx context.Context, what string, files []*manifest.File) error {
-	err := r.read(ctx, files, manifest.Part.Outline, func(document *manifest.Document) error {
+	err := r.read(ctx, files, func(document *manifest.Document) error {
 		if document.IsCRD() {
 			r.catalog.add(r.fileEntry(document, supplied))
 		}

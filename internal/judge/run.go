@@ -31,6 +31,8 @@ type Run struct {
 	AllowEmpty bool
 
 	catalog catalog
+	// keptBytes counts towards maxKeptBytes.
+	keptBytes atomic.Int64
 	// sawInput is set once the judged files have given an object or a problem, and lostInput once a
 	// document of theirs could not be read.
 	sawInput, lostInput atomic.Bool
@@ -47,9 +49,9 @@ var ErrEmpty = errors.New("--allow-empty lets that pass")
 type visitor func(*manifest.Document) error
 
 // read visits the documents in files that are supplied and not judged.
-func (r *Run) read(ctx context.Context, files []*manifest.File, decode func(manifest.Part) (manifest.Decoded, error), visit visitor) error {
+func (r *Run) read(ctx context.Context, files []*manifest.File, visit visitor) error {
 	return manifest.Each(ctx, files, func(part manifest.Part) error {
-		decoded, err := decode(part)
+		decoded, err := part.Decode()
 		if err != nil {
 			return err
 		}

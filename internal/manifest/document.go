@@ -18,6 +18,8 @@ type Document struct {
 	Object map[string]any
 	Kind   schema.GroupVersionKind
 	Origin Origin
+	// Size is the length of its text. The items of a List have equal shares.
+	Size int
 }
 
 // IsCRD reports whether the document is a CRD of any API version. A misspelt group counts too, since no
@@ -40,37 +42,30 @@ type Decoded struct {
 }
 
 // Decode parses the part. It fails only if the file cannot be read.
-func (p Part) Decode() (Decoded, error) { return p.decode(false) }
-
-// Outline is Decode, except that it may pass over spec.versions, which is nearly all of a CRD, and any
-// problem in there. Origin.Reload returns the whole object.
-func (p Part) Outline() (Decoded, error) { return p.decode(true) }
-
-func (p Part) decode(outline bool) (Decoded, error) {
+func (p Part) Decode() (Decoded, error) {
 	text, err := p.text()
 	if err != nil {
 		return Decoded{}, err
 	}
-	scan, _ := scanners.Get().(*scanner)
-	defer scanners.Put(scan)
-	scan.outline = outline
-
 	var d decoder
-	root, broken := parse(text, p.syntax, scan)
+	root, broken := parse(text, p.syntax)
+	parsed := &source{part: p, text: text, root: root}
 	d.report(broken)
 	if root != nil && mayBeManifest(root) {
 		var convert converter
 		object, _ := convert.value(root).(map[string]any)
 		if d.report(convert.failure); convert.failure == nil {
 			d.faults = append(d.faults, convert.duplicates...)
-			d.root = root
-			d.collect(object, Origin{part: p})
+			d.converted = parsed
+			d.collect(object, Origin{part: p, source: parsed.recall()})
 		}
 	} else if root != nil && !strings.Contains(text, "apiVersion") {
 		d.faults = nil
 	}
-
-	return Decoded{d.documents, d.problems(p, text)}, nil
+	for _, document := range d.documents {
+		document.Size = len(text) / len(d.documents)
+	}
+	return Decoded{d.documents, d.problems(parsed)}, nil
 }
 
 // mayBeManifest spares other programs' YAML the rules that kubectl has for keys and numbers.
@@ -88,8 +83,8 @@ func mayBeManifest(root *yaml.Node) bool {
 
 // decoder gathers the documents of one part.
 type decoder struct {
-	root      *yaml.Node
-	finder    finder
+	// converted is nil if the part gave no values.
+	converted *source
 	documents []*Document
 	faults    []*fault
 }
@@ -100,13 +95,13 @@ func (d *decoder) report(f *fault) {
 	}
 }
 
-func (d *decoder) problems(part Part, text string) (problems []*Problem) {
+func (d *decoder) problems(source *source) (problems []*Problem) {
 	if len(d.faults) == 0 {
 		return nil
 	}
-	source, secret := newSource(part, text, nil), mayHoldSecret(text)
-	if last := &d.faults[len(d.faults)-1]; d.root == nil && !(*last).tolerated {
-		*last = asTemplate(text, *last)
+	secret := mayHoldSecret(source.text)
+	if last := &d.faults[len(d.faults)-1]; d.converted == nil && !(*last).tolerated {
+		*last = asTemplate(source.text, *last)
 	}
 	for _, f := range d.faults {
 		position := source.position(f.line, f.column)
@@ -121,8 +116,9 @@ func (d *decoder) problems(part Part, text string) (problems []*Problem) {
 func (d *decoder) collect(object map[string]any, origin Origin) {
 	apiVersion, kind := textAt(object, "apiVersion"), textAt(object, "kind")
 	if items, isList := listItems(object, kind); isList {
-		if origin.shared == nil {
-			origin.shared = sync.OnceValues(origin.part.source)
+		if origin.item == nil {
+			// However many of its items need the List again, it is parsed at most once more.
+			origin.source = sync.OnceValues(origin.source)
 		}
 		for i, item := range items {
 			item, _ := item.(map[string]any)
@@ -141,17 +137,17 @@ func (d *decoder) collect(object map[string]any, origin Origin) {
 	switch {
 	case apiVersion != "" && kind != "" && err == nil:
 		origin.kind = version.WithKind(kind)
-		d.documents = append(d.documents, &Document{object, origin.kind, origin})
+		d.documents = append(d.documents, &Document{Object: object, Kind: origin.kind, Origin: origin})
 	case !meantAsManifest(object, kind) && origin.item == nil:
 		d.faults = nil
 	case err != nil:
-		d.report(faultAt(d.finder.place(d.root, origin.item.Key("apiVersion")), "the apiVersion %q is not GROUP/VERSION", apiVersion))
+		d.report(faultAt(d.converted.find(origin.item.Key("apiVersion")).place(), "the apiVersion %q is not GROUP/VERSION", apiVersion))
 	default:
 		missing := "apiVersion"
 		if kind == "" {
 			missing = "kind"
 		}
-		d.report(faultAt(d.finder.place(d.root, origin.item.Key(missing)), "the object has no %s", missing))
+		d.report(faultAt(d.converted.find(origin.item.Key(missing)).place(), "the object has no %s", missing))
 	}
 }
 

@@ -159,8 +159,6 @@ func readFile(name string, size int64) (_ *content, err error) {
 	return read(name, file, size)
 }
 
-var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
-
 func read(name string, from io.Reader, size int64) (*content, error) {
 	var text strings.Builder
 	text.Grow(int(size) + 1)
@@ -175,10 +173,11 @@ func read(name string, from io.Reader, size int64) (*content, error) {
 	if !strings.HasSuffix(text.String(), "\n") {
 		text.WriteByte('\n')
 	}
-	if strings.Contains(text.String(), "\r") {
-		return &content{lineEnds.Replace(text.String())}, nil
+	unified := text.String()
+	for _, lineEnd := range []string{"\r\r\n", "\r\n", "\r"} {
+		unified = strings.ReplaceAll(unified, lineEnd, "\n")
 	}
-	return &content{text.String()}, nil
+	return &content{unified}, nil
 }
 
 func fileTooLarge(name string) error {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	yamlv2 "go.yaml.in/yaml/v2"
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -69,11 +67,7 @@ func asWeRead(t *testing.T, data []byte) (values []any, first *fault) {
 		}
 	}
 	for _, part := range new(File).parts(loaded.text) {
-		text := loaded.text[part.start:part.end]
-		if part.syntax == yamlSyntax {
-			agreesWithLibrary(t, text)
-		}
-		root, broken := parse(text, part.syntax, new(scanner))
+		root, broken := parse(loaded.text[part.start:part.end], part.syntax)
 		if note(broken); root == nil {
 			continue
 		}
@@ -84,32 +78,6 @@ func asWeRead(t *testing.T, data []byte) (values []any, first *fault) {
 		note(append(convert.duplicates, convert.failure)...)
 	}
 	return values, first
-}
-
-// agreesWithLibrary checks the scanner's tree, places included, and reports whether there was one.
-func agreesWithLibrary(t *testing.T, text string) bool {
-	t.Helper()
-	scanned := new(scanner).yaml(text)
-	if scanned == nil {
-		return false
-	}
-	parsed, broken := parseAnyYAML(text)
-	if broken != nil {
-		t.Fatalf("the scanner took %q, of which the library says: %s", text, broken.message)
-	}
-	if got, want := describe(scanned, nil), describe(parsed, nil); !cmp.Equal(got, want) {
-		t.Fatalf("trees of %q (-library +scanner):\n%s", text[:min(len(text), 2000)], cmp.Diff(want, got))
-	}
-	return true
-}
-
-func describe(node *yaml.Node, lines []string) []string {
-	lines = append(lines, fmt.Sprintf("%d:%d kind %d style %d children %d %q",
-		node.Line, node.Column, node.Kind, node.Style, len(node.Content), node.Value))
-	for _, child := range node.Content {
-		lines = describe(child, lines)
-	}
-	return lines
 }
 
 func agreesWithKubectl(t *testing.T, data []byte) {
@@ -131,6 +99,7 @@ var trickyYAML = []string{
 	"a: [1, -0, +1, 017, 0o17, 089, 0x1F, 0b11, -0b11, 1_000, 1__0, _1, 1:30, 1e3, 1.0, 1.50, .5, 5., -.5e-3, 1e999]\n",
 	"a: [9223372036854775807, 9223372036854775808, 18446744073709551616, 1e18, 1e19, 1e21, 4611686018427387904.0, -0.0]\n",
 	"a: [2001-12-14, 2001-12-14T21:59:43Z, 1.2.3, 10.0.0.0/8, 100Mi, 5m, 1a, --flag, -x, .hidden, +]\n",
+	"a: [0o-7, 0o+7, -0o7, 0_o7, 0O7, 0b-1, 0x_1, 1e+3, 2001-1-2, =]\n", "2001-12-14 21:59:43: <<\n",
 	"a: .inf\n", "a: .NaN\n", "~: a\n", "[a]: b\n", "18446744073709551615: a\n",
 	"y: 1\nn: 2\n3: 3\n1.50: 4\n0x10: 5\n.inf: 6\n1e3: 7\n2001-12-14: 8\n",
 	"a: [!!str 1, !!int '2', !!float 3, !!binary aGk=, !!binary /w==, !!null '', !!bool yes, !Ref b, !!timestamp 2001-12-14]\n",
@@ -173,8 +142,8 @@ func TestAgreesWithKubectlOnFiles(t *testing.T) {
 	}
 }
 
-// TestScannerAgreesOnGeneratedYAML builds documents from the pieces whose meaning depends most on their neighbours.
-func TestScannerAgreesOnGeneratedYAML(t *testing.T) {
+// TestAgreesWithKubectlOnGeneratedYAML builds documents from the pieces whose meaning depends most on their neighbours.
+func TestAgreesWithKubectlOnGeneratedYAML(t *testing.T) {
 	indents := rapid.SampledFrom([]string{"", "", " ", "  ", "  ", "    ", "      "})
 	starts := rapid.SampledFrom([]string{"", "", "", "a: ", "b:", "c: ", "- ", "-", "- d: ", "'e': ", "\"f\":", "é : ", "- - "})
 	values := rapid.SampledFrom([]string{
@@ -184,33 +153,16 @@ func TestScannerAgreesOnGeneratedYAML(t *testing.T) {
 	line := rapid.Custom(func(t *rapid.T) string {
 		return indents.Draw(t, "indent") + starts.Draw(t, "start") + values.Draw(t, "value")
 	})
-	scanned := 0
-	for seed := range 30_000 {
+	compared := 0
+	for seed := range 20_000 {
 		lines := rapid.SliceOfN(line, 1, 5).Example(seed)
-		if agreesWithLibrary(t, "k: "+values.Example(seed)+"\n"+strings.Join(lines, "\n")+"\n") {
-			scanned++
+		if agreesIfComparable(t, []byte("k: "+values.Example(seed)+"\n"+strings.Join(lines, "\n")+"\n")) {
+			compared++
 		}
 	}
-	if scanned < 1000 {
-		t.Errorf("the scanner took only %d documents, too few to show anything", scanned)
+	if compared < 1000 {
+		t.Errorf("compared only %d documents, too few to show anything", compared)
 	}
-}
-
-func FuzzScanner(f *testing.F) {
-	for _, text := range trickyYAML {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		loaded, err := read("-", strings.NewReader(text), 0)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, part := range new(File).parts(loaded.text) {
-			if part.syntax == yamlSyntax {
-				agreesWithLibrary(t, loaded.text[part.start:part.end])
-			}
-		}
-	})
 }
 
 // knownDifference matches a bare "!" tag, which our version of the library drops, and a CR that is not
@@ -226,12 +178,20 @@ func FuzzAgreesWithKubectl(f *testing.F) {
 		if !json.Valid(data) || !bytes.HasPrefix(data, []byte("{")) {
 			data = append([]byte("k: v\n"), data...)
 		}
-		// Of keys that differ only until they are converted, such as 1 and "1", kubectl keeps one at random.
-		_, problem := asWeRead(t, data)
-		if !knownDifference.Match(data) && (problem == nil || !problem.tolerated && isYAML(data)) {
-			agreesWithKubectl(t, data)
-		}
+		agreesIfComparable(t, data)
 	})
+}
+
+// agreesIfComparable is agreesWithKubectl where kubectl has one answer, and reports whether it has.
+func agreesIfComparable(t *testing.T, data []byte) bool {
+	t.Helper()
+	// Of keys that differ only until they are converted, such as 1 and "1", kubectl keeps one at random.
+	_, problem := asWeRead(t, data)
+	if knownDifference.Match(data) || problem != nil && (problem.tolerated || !isYAML(data)) {
+		return false
+	}
+	agreesWithKubectl(t, data)
+	return true
 }
 
 // isYAML asks kubectl's library about all of data. kubectl itself stops at a document's end, whatever follows.

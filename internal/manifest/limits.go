@@ -16,6 +16,8 @@ const (
 	MaxDocumentBytes = 64 << 20
 	// MaxEntries limits the lines, commas, opening brackets and list dashes of one document, and with them its values.
 	MaxEntries = 2_000_000
+	// MaxFlowEntries limits the commas and opening brackets among them, each of which can stand for a whole map.
+	MaxFlowEntries = 1_000_000
 	// MaxDepth limits how deeply maps and lists nest.
 	MaxDepth = 256
 	// MaxAliasValues limits the values that a document's aliases expand to.
@@ -39,15 +41,22 @@ func oversized(text string) *fault {
 	if len(text) > MaxDocumentBytes {
 		return faultAt(nil, "the document is larger than the limit of %d MiB", MaxDocumentBytes>>20).with(help)
 	}
-	if len(text) <= MaxEntries {
+	if len(text) <= MaxFlowEntries {
 		return nil
 	}
-	entries := 0
-	for _, opener := range []string{"\n", ",", "[", "{", "- ", "? "} {
-		entries += strings.Count(text, opener)
+	flow := countAll(text, ",", "[", "{")
+	if flow > MaxFlowEntries {
+		return faultAt(nil, "the document has more than the limit of %d commas and opening brackets", MaxFlowEntries).with(help)
 	}
-	if entries > MaxEntries {
+	if flow+countAll(text, "\n", "- ", "? ") > MaxEntries {
 		return faultAt(nil, "the document has more than the limit of %d lines and list items", MaxEntries).with(help)
 	}
 	return nil
+}
+
+func countAll(text string, marks ...string) (count int) {
+	for _, mark := range marks {
+		count += strings.Count(text, mark)
+	}
+	return count
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"weak"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,54 +26,44 @@ type Position struct {
 
 // Locate returns the position of each pointer in the document, or of the nearest value that exists.
 func (o Origin) Locate(pointers []crd.Pointer) ([]Position, error) {
-	load := o.shared
-	if load == nil {
-		scan, _ := scanners.Get().(*scanner)
-		defer scanners.Put(scan)
-		load = func() (*source, error) { return o.part.sourceWith(scan) }
-	}
-	source, err := load()
+	source, err := o.source()
 	if err != nil {
 		return nil, err
 	}
 	positions := make([]Position, len(pointers))
 	for i, pointer := range pointers {
-		line, column := 1, 0
-		if source.root != nil {
-			node := source.find(o.item.Key(pointer...)).place()
-			line, column = node.Line, node.Column
-		}
-		positions[i] = source.position(line, column)
+		node := source.find(o.item.Key(pointer...)).place()
+		positions[i] = source.position(node.Line, node.Column)
 	}
 	return positions, nil
 }
 
 // source is a part's text and syntax tree.
 type source struct {
-	part  Part
-	lines []string
-	root  *yaml.Node
+	part Part
+	text string
+	root *yaml.Node
 
+	// mu guards what is worked out on first use.
 	mu     sync.Mutex
+	lines  []string
 	finder finder
 }
 
-func (p Part) source() (*source, error) { return p.sourceWith(new(scanner)) }
-
-func (p Part) sourceWith(scan *scanner) (*source, error) {
-	text, err := p.text()
-	if err != nil {
-		return nil, err
+// recall returns a function that gives s without keeping it in memory: once s is gone, it parses the part again.
+func (s *source) recall() func() (*source, error) {
+	part, cached := s.part, weak.Make(s)
+	return func() (*source, error) {
+		if kept := cached.Value(); kept != nil {
+			return kept, nil
+		}
+		text, err := part.text()
+		if err != nil {
+			return nil, err
+		}
+		root, _ := parse(text, part.syntax) // Decode has reported any fault.
+		return &source{part: part, text: text, root: root}, nil
 	}
-	scan.outline = false
-	root, _ := parse(text, p.syntax, scan)
-	return newSource(p, text, root), nil
-}
-
-func newSource(part Part, text string, root *yaml.Node) *source {
-	// A document with more lines is refused at its first.
-	count := min(strings.Count(text, "\n"), MaxEntries)
-	return &source{part: part, root: root, lines: strings.SplitN(strings.TrimSuffix(text, "\n"), "\n", count+1)}
 }
 
 var secretKind = lazily(`kind["']?\s*:\s*["']?Secret\b`)
@@ -83,6 +74,13 @@ func mayHoldSecret(text string) bool {
 }
 
 func (s *source) position(line, column int) Position {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lines == nil {
+		// A document with more lines is refused at its first.
+		count := min(strings.Count(s.text, "\n"), MaxEntries)
+		s.lines = strings.SplitN(strings.TrimSuffix(s.text, "\n"), "\n", count+1)
+	}
 	line = min(max(line, 1), len(s.lines))
 	position := Position{File: s.part.file.Name, Line: s.part.line + line, Column: column}
 	if text := s.lines[line-1]; len(text) <= maxExcerptBytes && !mayHoldSecret(text) {
@@ -110,10 +108,6 @@ func (e entry) place() *yaml.Node {
 
 // finder follows pointers through a syntax tree. It indexes each map that it enters once.
 type finder map[*yaml.Node]map[string]entry
-
-func (f *finder) place(root *yaml.Node, pointer crd.Pointer) *yaml.Node {
-	return f.find(root, pointer).place()
-}
 
 // find returns the last entry on the pointer's way that exists.
 func (f *finder) find(root *yaml.Node, pointer crd.Pointer) entry {

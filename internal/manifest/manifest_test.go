@@ -141,7 +141,8 @@ func TestProblems(t *testing.T) {
 		{"alias bomb", aliasBomb(30), "limit of 99 times", 5, false},
 		{"many aliases", aliasBomb(0) + "a: [" + strings.Repeat("*l0,", MaxAliasValues/10) + "]\n", "limit of 400000 values", 3, false},
 		{"long aliases", head + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 17) + "]\n", "limit of 16 MiB", 4, false},
-		{"entries", head + "a: [" + strings.Repeat("1,", MaxEntries) + "]\n", "limit of 2000000 lines", 1, false},
+		{"flow entries", head + "a: [" + strings.Repeat("1,", MaxFlowEntries) + "]\n", "limit of 1000000 commas", 1, false},
+		{"entries", head + "a:\n" + strings.Repeat("- 1\n", MaxEntries/2), "limit of 2000000 lines", 1, false},
 		{"size", head + "a: " + strings.Repeat("x", MaxDocumentBytes) + "\n", "limit of 64 MiB", 1, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -190,6 +191,7 @@ func TestLocate(t *testing.T) {
 		{anchors, "merged/x", Position{Stdin, 4, 6, "  x: 1"}},
 		{anchors, "merged/é", Position{Stdin, 8, 6, "  é: 2"}},
 		{anchors, "merged/true", Position{Stdin, 9, 3, "  on:"}},
+		{`{"apiVersion":"a/v1","kind":"é","a":[{} , [1,"\n"]]}`, "a/1/1", Position{Stdin, 1, 46, `{"apiVersion":"a/v1","kind":"é","a":[{} , [1,"\n"]]}`}},
 		{"{}\n{\"apiVersion\": \"a/v1\",\n\t\"kind\": \"A\"}", "kind", Position{Stdin, 3, 10, "\t\"kind\": \"A\"}"}},
 	} {
 		documents := decodeText(t, test.text).Documents
@@ -200,16 +202,16 @@ func TestLocate(t *testing.T) {
 	}
 }
 
-func TestOutlineLeavesOutVersions(t *testing.T) {
-	const text = "apiVersion: a/v1\nkind: A\nspec:\n  versions:\n  - name: v1\n    bad: a: b\n  group: g\n"
-	file := must(Find([]string{Stdin}, strings.NewReader(text)))[0]
-	document := must(file.parts(text)[0].Outline()).Documents[0]
-	if diff := cmp.Diff(map[string]any{"group": "g"}, document.Object["spec"]); diff != "" {
-		t.Error(diff)
-	}
-	_, err := document.Origin.Reload()
-	if problem, ok := errors.AsType[BrokenError](err); !ok || problem.Line != 6 {
-		t.Errorf("reloading gave %v, want a problem at line 6", err)
+func TestPlacesOutliveTheSyntaxTree(t *testing.T) {
+	for text, line := range map[string]int{widget: 4, "kind: List\nitems:\n- " + indented(widget): 6} {
+		document := decodeText(t, text).Documents[0]
+		runtime.GC()
+		if got := must(document.Origin.Locate([]crd.Pointer{{"metadata", "name"}}))[0]; got.Line != line {
+			t.Errorf("the name is at %+v, want line %d", got, line)
+		}
+		if diff := cmp.Diff(document.Object, must(document.Origin.Reload())); diff != "" {
+			t.Error(diff)
+		}
 	}
 }
 
@@ -292,17 +294,13 @@ func BenchmarkDecode(b *testing.B) {
 	if corpus := os.Getenv("CRDGUARD_CORPUS"); corpus != "" {
 		path = filepath.Join(corpus, "crds")
 	}
-	for name, decode := range map[string]func(Part) (Decoded, error){"whole": Part.Decode, "outline": Part.Outline} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				err := Each(b.Context(), must(Find([]string{path}, nil)), func(part Part) error {
-					_, err := decode(part)
-					return err
-				})
-				if err != nil {
-					b.Fatal(err)
-				}
-			}
+	for b.Loop() {
+		err := Each(b.Context(), must(Find([]string{path}, nil)), func(part Part) error {
+			_, err := part.Decode()
+			return err
 		})
+		if err != nil {
+			b.Fatal(err)
+		}
 	}
 }

@@ -14,8 +14,8 @@ type Origin struct {
 	// item leads to the document within a List.
 	item crd.Pointer
 	kind schema.GroupVersionKind
-	// shared lets the items of a List parse it again only once between them.
-	shared func() (*source, error)
+	// source returns the syntax tree of the part.
+	source func() (*source, error)
 }
 
 // Compare orders the origins from one call of Find as the user gave them.
@@ -28,28 +28,18 @@ func (o Origin) Compare(other Origin) int {
 	return order
 }
 
-// Reload decodes the document again. If it is broken, the error is a BrokenError.
+// Reload decodes the document again.
 func (o Origin) Reload() (map[string]any, error) {
-	if o.shared == nil {
-		decoded, err := o.part.Decode()
-		switch {
-		case err != nil:
-			return nil, err
-		case len(decoded.Documents) > 0:
-			return decoded.Documents[0].Object, nil
-		case len(decoded.Problems) > 0:
-			return nil, BrokenError{decoded.Problems[len(decoded.Problems)-1]}
-		}
-		return nil, o.part.file.broken(o.part.line+1, "this is not a Kubernetes manifest")
-	}
-	source, err := o.shared()
+	source, err := o.source()
 	if err != nil {
 		return nil, err
 	}
-	// The whole List was within the limits.
+	// The whole part was within the limits.
 	convert := converter{ownValues: MaxAliasValues}
 	object, _ := convert.value(source.find(o.item).value).(map[string]any)
-	object["apiVersion"], object["kind"] = o.kind.ToAPIVersionAndKind()
+	if object["kind"] == nil {
+		object["apiVersion"], object["kind"] = o.kind.ToAPIVersionAndKind()
+	}
 	return object, nil
 }
 

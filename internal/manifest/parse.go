@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -9,25 +10,21 @@ import (
 )
 
 // parse returns the syntax tree of a part's text, which is nil if it is empty or broken.
-// The tree may live in the scanner's memory, and so lasts only until the scanner is used again.
-func parse(text string, syntax syntax, scan *scanner) (*yaml.Node, *fault) {
+func parse(text string, syntax syntax) (*yaml.Node, *fault) {
 	if tooLarge := oversized(text); tooLarge != nil {
 		return nil, tooLarge
 	}
 	switch syntax {
 	case jsonSyntax:
-		return scan.json(text), nil
+		return parseJSON(text)
 	case badSeparator:
 		return nil, faultAt(nil, "kubectl allows only a comment after %s", separator).with("start the document on the next line")
-	case yamlSyntax:
-		if root := scan.yaml(text); root != nil {
-			return root, nil
-		}
+	default:
+		return parseYAML(text)
 	}
-	return parseAnyYAML(text)
 }
 
-func parseAnyYAML(text string) (*yaml.Node, *fault) {
+func parseYAML(text string) (*yaml.Node, *fault) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var document, next yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -52,13 +49,9 @@ func (f *File) Syntax() (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	var root *yaml.Node
-	broken := oversized(loaded.text)
-	if broken == nil {
-		root, broken = parseAnyYAML(loaded.text)
-	}
+	root, broken := parse(loaded.text, yamlSyntax)
 	if broken != nil {
-		return nil, f.broken(broken.line, broken.message)
+		return nil, fmt.Errorf("%s:%d: %s", f.Name, broken.line, broken.message)
 	}
 	return root, nil
 }

@@ -3,7 +3,6 @@ package manifest
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"runtime"
 	"slices"
@@ -103,7 +102,7 @@ func splitJSON(text string, emit func(start, end int, syntax syntax)) (rest int)
 	if !strings.HasPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "{") {
 		return 0
 	}
-	for decoder := json.NewDecoder(strings.NewReader(text)); decoder.Decode(&ignored{}) == nil; {
+	for decoder := newJSONDecoder(text); decoder.SkipValue() == nil; {
 		end := int(decoder.InputOffset())
 		emit(rest, end, jsonSyntax)
 		rest = end
@@ -118,10 +117,7 @@ func splitJSON(text string, emit func(start, end int, syntax syntax)) (rest int)
 	return len(text) - len(strings.TrimPrefix(after, "\n"))
 }
 
-type ignored struct{}
-
-func (*ignored) UnmarshalJSON([]byte) error { return nil }
-
+// splitYAML follows kubectl's YAMLReader, which tells no offsets and drops the document before a bad separator.
 func splitYAML(text string, start int, emit func(start, end int, syntax syntax)) {
 	kind, at := yamlSyntax, start
 	for line := range strings.Lines(text[start:]) {

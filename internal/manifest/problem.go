@@ -14,11 +14,6 @@ type Problem struct {
 	Tolerated bool
 }
 
-// BrokenError is a Problem that keeps a document from being read.
-type BrokenError struct{ *Problem }
-
-func (e BrokenError) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message) }
-
 // fault is a Problem whose place is still relative to its part.
 type fault struct {
 	line, column  int
@@ -43,8 +38,4 @@ func (f *fault) with(help string) *fault {
 func (f *fault) tolerate() *fault {
 	f.tolerated = true
 	return f
-}
-
-func (f *File) broken(line int, message string) BrokenError {
-	return BrokenError{&Problem{Position: Position{File: f.Name, Line: line}, Message: message}}
 }

@@ -59,61 +59,41 @@ func keyName(node *yaml.Node) (string, *fault) {
 
 var floatKeys = strings.NewReplacer("+Inf", ".inf", "-Inf", "-.inf", "NaN", ".nan")
 
-// keyword knows the words of YAML 1.1, which is what kubectl reads.
-func keyword(text string) (value any, found bool) {
-	switch text {
-	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
-		return true, true
-	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
-		return false, true
-	case "", "~", "null", "Null", "NULL":
-		return nil, true
-	}
-	return nil, false
+// oldBooleans are booleans in YAML 1.1, which kubectl reads, and text in YAML 1.2, which the parser reads.
+var oldBooleans = map[string]bool{
+	"y": true, "Y": true, "yes": true, "Yes": true, "YES": true, "on": true, "On": true, "ON": true,
+	"n": false, "N": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
 }
 
-// isText reports whether a scalar is certainly the string that it spells.
+// isText reports whether kubectl takes a scalar for the string that it spells.
 func isText(node *yaml.Node) bool {
+	tag := node.ShortTag()
 	if node.Style != 0 {
-		return node.Style&yaml.TaggedStyle == 0
+		return tag == "!!str" || !strings.HasPrefix(tag, "!!")
 	}
-	_, isKeyword := keyword(node.Value)
-	return !isKeyword && !mayBeNumber(node.Value)
+	_, isBoolean := oldBooleans[node.Value]
+	return tag == "!!str" && !isBoolean || tag == "!!timestamp" || tag == "!!merge"
 }
 
-func mayBeNumber(text string) bool {
-	if first := text[0]; first != '.' && first != '+' && first != '-' && (first < '0' || first > '9') {
-		return false
-	}
-	// Addresses, versions, quantities and flags are common, and none is a number.
-	return strings.Count(text, ".") < 2 && strings.Trim(text, "0123456789+-._abcdefABCDEFxXoOinIN") == "" &&
-		!strings.ContainsAny(text, " \n\t:#")
-}
-
-// resolve decides the common scalars itself and leaves the rest to kubectl's YAML library.
+// resolve returns the value that kubectl's version of the YAML library gives a scalar.
 func resolve(node *yaml.Node) (any, *fault) {
 	if isText(node) {
 		return node.Value, nil
 	}
-	source := node.Value
-	if node.Style == 0 {
-		if value, found := keyword(source); found {
-			return value, nil
-		}
-		if whole, err := strconv.ParseInt(source, 0, 64); err == nil {
-			return whole, nil
-		}
-		if strings.Trim(source, "-") == "" {
-			return source, nil
-		}
-	} else {
-		if !strings.HasPrefix(node.Tag, "!!") || node.Tag == "!!str" {
-			return source, nil
-		}
-		source = node.Tag + " " + strconv.Quote(source)
-	}
 	var value any
-	if err := yamlv2.Unmarshal([]byte(source), &value); err != nil {
+	var err error
+	switch boolean, isBoolean := oldBooleans[node.Value]; {
+	case node.Style != 0:
+		err = yamlv2.Unmarshal([]byte(node.Tag+" "+strconv.Quote(node.Value)), &value)
+	case isBoolean:
+		value = boolean
+	case strings.Contains(node.Value, "o"):
+		// The two versions differ on octal numbers such as 0o-7.
+		err = yamlv2.Unmarshal([]byte(node.Value), &value)
+	default:
+		err = node.Decode(&value)
+	}
+	if err != nil {
 		_, cause := splitError(err)
 		return nil, faultAt(node, "%s", cause)
 	}
