@@ -173,14 +173,20 @@ func (r *Report) remarks() []string {
 }
 
 func (r *Report) skippedKinds() string {
-	const maxNamed = 20
+	const maxNamedBytes = 200
 	var kinds []string
+	named := 0
 	for i, skipped := range r.SkippedKinds {
-		if i == maxNamed {
-			kinds = append(kinds, fmt.Sprintf("and %s that -o json names", Count(len(r.SkippedKinds)-i, "more kind")))
+		kind := fmt.Sprintf("%s (%d)", Printable(skipped.Kind), skipped.Count)
+		if named += len(kind); named > maxNamedBytes {
+			rest := "and " + Count(len(r.SkippedKinds)-i, "more kind")
+			if i == 0 {
+				rest = Count(len(r.SkippedKinds), "kind")
+			}
+			kinds = append(kinds, rest+" that -o json names")
 			break
 		}
-		kinds = append(kinds, fmt.Sprintf("%s (%d)", Printable(skipped.Kind), skipped.Count))
+		kinds = append(kinds, kind)
 	}
 	return strings.Join(kinds, ", ")
 }

@@ -197,3 +197,16 @@ func TestFailedCountsFindingsThatAreNotListed(t *testing.T) {
 		}
 	}
 }
+
+func TestSkippedKindsFitALine(t *testing.T) {
+	long := strings.Repeat("K", 80)
+	for want, kinds := range map[string][]SkippedKind{
+		"A (1), B (2)": {{"A", 1}, {"B", 2}},
+		long + " (1), " + long + " (1), and 98 more kinds that -o json names": slices.Repeat([]SkippedKind{{long, 1}}, 100),
+		"1 kind that -o json names": {{strings.Repeat(long, 50), 1}},
+	} {
+		if got := (&Report{SkippedKinds: kinds}).skippedKinds(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
