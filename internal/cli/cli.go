@@ -48,7 +48,7 @@ func DryRun(ctx context.Context, args []string) int {
 }
 
 func execute(ctx context.Context, command *cobra.Command, args []string) int {
-	defer runtime.KeepAlive(ballast())
+	defer runtime.KeepAlive(tuneCollector())
 	// cobra takes nil to mean the process's own arguments.
 	command.SetArgs(append([]string{}, args...))
 	command.SilenceErrors, command.SilenceUsage = true, true

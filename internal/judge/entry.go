@@ -70,13 +70,13 @@ const maxKeptBytes = 32 << 20
 // reloader returns a function that gives a document's values. Each caller owns what it gets.
 func (r *Run) reloader(document *manifest.Document, role role) func() (map[string]any, error) {
 	origin := document.Origin
-	var kept atomic.Pointer[manifest.Document]
+	var kept atomic.Pointer[map[string]any]
 	if role == supplied && r.keptBytes.Add(int64(document.Size)) <= maxKeptBytes {
-		kept.Store(document)
+		kept.Store(new(document.Object))
 	}
 	return func() (map[string]any, error) {
 		if first := kept.Swap(nil); first != nil {
-			return first.Object, nil
+			return *first, nil
 		}
 		return origin.Reload()
 	}

@@ -114,7 +114,11 @@ func (r *Run) judgePart(ctx context.Context, part manifest.Part, crds bool, visi
 	if len(documents) < all {
 		leftOver()
 	}
-	return parallel.Each(ctx, documents, visit)
+	return parallel.Each(ctx, documents, func(document *manifest.Document) error {
+		// A List's items leave memory one by one.
+		defer func() { document.Object = nil }()
+		return visit(document)
+	})
 }
 
 func (r *Run) addProblem(problem *manifest.Problem, severity check.Severity) {

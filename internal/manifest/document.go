@@ -20,6 +20,9 @@ type Document struct {
 	Origin Origin
 	// Size is the length of its text. The items of a List have equal shares.
 	Size int
+
+	// list keeps the syntax tree of a List, which is slow to parse again, for as long as its items are in use.
+	list *source
 }
 
 // IsCRD reports whether the document is a CRD of any API version. A misspelt group counts too, since no
@@ -64,6 +67,9 @@ func (p Part) Decode() (Decoded, error) {
 	}
 	for _, document := range d.documents {
 		document.Size = len(text) / len(d.documents)
+		if document.Origin.item != nil {
+			document.list = parsed
+		}
 	}
 	return Decoded{d.documents, d.problems(parsed)}, nil
 }

@@ -47,10 +47,14 @@ func (t *jsonTree) value() (*yaml.Node, error) {
 		node.Kind = yaml.SequenceNode
 		return node, t.fill(node, ']')
 	case '"':
-		node.Style = yaml.DoubleQuotedStyle
+		node.Style, node.Value = yaml.DoubleQuotedStyle, token.String()
 	default:
+		node.Value = token.String()
+		// YAML would take a number that is out of range for text.
+		if node.ShortTag() == "!!str" {
+			node.Style, node.Tag = yaml.TaggedStyle, "!!float"
+		}
 	}
-	node.Value = token.String()
 	return node, nil
 }
 

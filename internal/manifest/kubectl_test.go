@@ -115,7 +115,7 @@ var trickyYAML = []string{
 	"a: 1\n...\nb: 2\n", " a: 1\nb: 2\n",
 	"a: |\r\n  x\r\n  y\r\n---\r\nb: 1\r\n", "\ufeffa: 1\n---\n\ufeffb: 2\n", "a: \xff\n", "\xff\xfea\x00:\x00 \x001\x00",
 	`{"a": [1, 1.0, 1e3, -0, 12345678901234567890, true, null], "<<": "\/\ud83d\ude00\ud800", "yes": "no"}`,
-	"{\n\t\"a\" : {}\n}\n{\"b\":[]}{\"c\":1}\n", "{\"a\": 1}\n---\n{\"b\": 2}\n---\nc: 3\n", "{a: yes}\n", `{"a": 1,}`, `{"a": `,
+	"{\n\t\"a\" : {}\n}\n{\"b\":[]}{\"c\":1}\n", "{\"a\": 1}\n---\n{\"b\": 2}\n---\nc: 3\n", "{a: yes}\n", `{"a": 1e999}`, `{"a": 1,}`, `{"a": `,
 }
 
 func TestAgreesWithKubectl(t *testing.T) {
