@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,7 +47,7 @@ func DryRun(ctx context.Context, args []string) int {
 }
 
 func execute(ctx context.Context, command *cobra.Command, args []string) int {
-	defer runtime.KeepAlive(tuneCollector())
+	tuneCollector()
 	// cobra takes nil to mean the process's own arguments.
 	command.SetArgs(append([]string{}, args...))
 	command.SilenceErrors, command.SilenceUsage = true, true
