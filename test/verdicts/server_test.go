@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -78,15 +79,22 @@ func (s *server) install(t *testing.T, manifests []map[string]any) {
 			t.Fatalf("%v\n%s", err, crd.Show(manifest))
 		}
 	}
+	// The first list of a kind can take a second, nearly all of it waiting.
+	var listers errgroup.Group
+	listers.SetLimit(32)
 	for _, manifest := range manifests {
 		c := s.decode(t, manifest)
-		err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
-			_, err := s.objects(c, c.Served()[0].Name).List(ctx, metav1.ListOptions{})
-			return err == nil, nil
-		})
-		if err != nil {
-			t.Fatalf("%s is not served: %v", c.Name(), err)
+		for _, v := range c.Served() {
+			listers.Go(func() error {
+				return wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
+					_, err := s.objects(c, v.Name).List(ctx, metav1.ListOptions{})
+					return err == nil, nil
+				})
+			})
 		}
+	}
+	if err := listers.Wait(); err != nil {
+		t.Fatalf("a CRD is not served: %v", err)
 	}
 	// The API server delays each create by two seconds during a CRD's first five.
 	time.Sleep(5 * time.Second)
