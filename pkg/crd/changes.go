@@ -1,6 +1,7 @@
 package crd
 
 import (
+	"reflect"
 	"slices"
 )
 
@@ -22,6 +23,12 @@ func Changes(before, after any) []Change {
 
 // Equal reports whether two JSON values are the same. 1 and 1.0 are.
 func Equal(a, b any) bool { return len(Changes(a, b)) == 0 }
+
+// IsEmpty reports whether a value is null, false, zero, or an empty string, list or map.
+func IsEmpty(value any) bool {
+	v := reflect.ValueOf(value)
+	return value == nil || v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
+}
 
 type differ struct {
 	trail

@@ -203,3 +203,10 @@ func (c constraint) meets(branch *schema.NestedValueValidation, value any) bool 
 	}
 	return met
 }
+
+// MeetsJunctors reports whether a value meets the node's allOf, anyOf, oneOf and not.
+func (n *Node) MeetsJunctors(value any) bool {
+	met := true
+	constraint{ValueValidation: n.Limits, release: n.tree.release}.checkJunctors(value, func(string, string) { met = false })
+	return met
+}

@@ -236,3 +236,6 @@ func (n *Node) Counterpart(other *Node) *Node {
 	}
 	return n
 }
+
+// AlwaysThere reports whether a valid object has the property's key, if only with null, once it has its defaults.
+func (n *Node) AlwaysThere() bool { return n.Required() || n.HasDefault() }

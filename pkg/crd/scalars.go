@@ -89,11 +89,11 @@ func (c constraint) checkNumber(number any, broken breach) {
 		Minimum: c.Minimum, ExclusiveMinimum: c.ExclusiveMinimum, Maximum: c.Maximum, ExclusiveMaximum: c.ExclusiveMaximum,
 		MultipleOf: c.MultipleOf,
 	}
-	if c.typeName == "integer" || c.typeName == "number" {
+	if c.release >= RangeCheckRelease && (c.typeName == "integer" || c.typeName == "number") {
 		numeric.Type, numeric.Format = []string{c.typeName}, c.Format
 	}
 	for _, err := range askValidator(numeric, number) {
-		if keyword := c.release.numberKeyword(err); keyword != "" {
+		if keyword := numberKeyword(err); keyword != "" {
 			broken(keyword, "")
 		}
 	}
@@ -103,7 +103,7 @@ func isSmall(number *float64) bool {
 	return number == nil || math.Abs(*number) <= math.MaxInt32 && *number == math.Trunc(*number)
 }
 
-func (r Release) numberKeyword(err error) string {
+func numberKeyword(err error) string {
 	if coded, ok := err.(openapierrors.Error); ok { //nolint:errorlint // The validator wraps nothing.
 		switch coded.Code() {
 		case openapierrors.MinFailCode:
@@ -115,9 +115,6 @@ func (r Release) numberKeyword(err error) string {
 		default:
 			return "multipleOf"
 		}
-	}
-	if r.overlooks(err.Error()) {
-		return ""
 	}
 	return "format"
 }

@@ -2,7 +2,6 @@ package defaulting
 
 import (
 	"maps"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -52,14 +51,9 @@ func droppedFrom(n *crd.Node) []crd.Pointer {
 	var dropped []crd.Pointer
 	for _, change := range crd.Changes(before, after) {
 		owner, rest := holder.Follow(change.At)
-		if change.Removed && change.Before != nil && (!isEmpty(change.Before) || len(rest) > 0 && !owner.InObjectMeta()) {
+		if change.Removed && change.Before != nil && (!crd.IsEmpty(change.Before) || len(rest) > 0 && !owner.InObjectMeta()) {
 			dropped = append(dropped, change.At)
 		}
 	}
 	return dropped
-}
-
-func isEmpty(value any) bool {
-	v := reflect.ValueOf(value)
-	return v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
 }

@@ -15,8 +15,8 @@ var Conflict = &check.Check{
 	Severity: check.Warning,
 	Summary:  "A default conflicts with a rule, oneOf or maxProperties of its parent.",
 	Explanation: "Defaults are applied before validation, so a field with a default is always there. A constraint that " +
-		"excludes it then makes the alternative unusable. It is an error if the defaults alone make the parent " +
-		"impossible, and a note if no witness shows it.",
+		"excludes it then makes the alternative unusable. It is an error if the defaults make the parent impossible. " +
+		"It is a note if no witness shows it, or if empty defaults only make the user choose.",
 	Example: `source:
   type: object
   oneOf: [{required: [branch]}, {required: [tag]}]
@@ -50,7 +50,7 @@ type constraint struct {
 func constraintsOf(p *check.Pass, v *crd.Version, n *crd.Node) []constraint {
 	b := witness.For(p, v)
 	fields := witness.JunctorFields(n)
-	if n.Limits.MaxProperties != nil {
+	if _, most := n.SizeRange(); most < crd.Unlimited {
 		fields = n.Children
 	}
 	all := []constraint{{v, b, n, nil, fields, witness.JunctorsReadValue}}
@@ -87,70 +87,46 @@ func (c constraint) brokenBy(value any) (broken *crd.Violation, fails bool) {
 const fieldsPerTrial = 16
 
 func (c constraint) findConflicts(p *check.Pass) {
-	var defaulted, others []*crd.Node
-	var relyOnAll witness.Plan
-	for _, n := range c.fields {
-		if n.HasDefault() && n.Step == crd.Property {
-			defaulted, relyOnAll = append(defaulted, n), append(relyOnAll, relyOn(n)...)
-		} else {
-			others = append(others, n)
-		}
-	}
-	if len(defaulted) == 0 || !c.builder.Spend(len(defaulted)*len(c.fields)/fieldsPerTrial/fieldsPerTrial) || c.findContradiction(p, defaulted, others, relyOnAll) {
+	defaulted := slices.DeleteFunc(slices.Clone(c.fields), func(n *crd.Node) bool { return !n.HasDefault() || n.Step != crd.Property })
+	if len(defaulted) == 0 || !c.builder.Spend(len(defaulted)*len(c.fields)/fieldsPerTrial/fieldsPerTrial) || c.findContradiction(p, defaulted) {
 		return
 	}
 	for _, n := range defaulted {
 		// Another value of the field may do, and only those of an enum or a boolean can all be tried.
-		if c.readsValue(n) && len(n.Limits.Enum) == 0 && n.Type != "boolean" {
+		if c.readsValue(n) && !hasFewValues(n) {
 			continue
 		}
-		for _, rival := range others {
-			if !c.builder.Spend(1 + len(c.fields)/fieldsPerTrial) {
-				return
-			}
-			if rival.Optional() && !n.Within(rival) && !rival.Within(n) && c.findRivalry(p, n, rival) {
+		for _, choice := range c.choicesBeside(n) {
+			if !c.builder.Spend(1+len(c.fields)/fieldsPerTrial) || c.findRivalry(p, n, choice) {
 				break
 			}
 		}
 	}
 }
 
-// findContradiction reports defaults that break the constraint among themselves.
-func (c constraint) findContradiction(p *check.Pass, defaulted, others []*crd.Node, relyOnAll witness.Plan) bool {
-	leadsToDefault := func(m *crd.Node) bool {
-		return slices.ContainsFunc(defaulted, func(n *crd.Node) bool { return n.Within(m) })
-	}
-	onlyDefaults := !slices.ContainsFunc(others, func(m *crd.Node) bool { return !leadsToDefault(m) })
-	crowded := c.rule == nil && c.node.Limits.MaxProperties != nil && int64(len(defaulted)) > *c.node.Limits.MaxProperties
-	if !onlyDefaults && !crowded {
-		return false
-	}
-	broken, _ := c.brokenBy(c.node.Filled(c.builder.Apply(c.node, c.builder.Minimal(c.node), relyOnAll)))
-	if broken == nil {
-		return false
-	}
-	if c.node.HasDefault() {
-		if _, invalid := c.brokenBy(c.node.Filled(c.node.Default.Object)); invalid {
-			return true // The parent's own default is invalid, and reported as that.
+func hasFewValues(n *crd.Node) bool { return len(n.Limits.Enum) > 0 || n.Type == "boolean" }
+
+// choicesBeside returns what a user may want of the constraint's other fields: to set one, or to give it one of its few values.
+func (c constraint) choicesBeside(n *crd.Node) (choices []witness.Edit) {
+	for _, rival := range c.fields {
+		if n.Within(rival) || rival.Within(n) || c.builder.Exhausted() {
+			continue
+		}
+		if rival.Optional() && !rival.HasDefault() {
+			choices = append(choices, witness.Edit{Node: rival})
+		}
+		if hasFewValues(rival) && c.readsValue(rival) {
+			for _, value := range c.builder.Alternatives(rival) {
+				choices = append(choices, witness.Edit{Node: rival, Op: witness.Set, Value: value})
+			}
 		}
 	}
-	var names []string
-	for _, n := range defaulted {
-		names = append(names, n.Name)
-	}
-	f := p.ReportField(c.version, defaulted[0], "default", "with the default of %s, %s %s", crd.List(names), c.node.Label(), broken.Reason())
-	certain := crowded || len(others) == 0 && !c.readsValue(c.node) && !slices.ContainsFunc(defaulted, func(n *crd.Node) bool {
-		return c.readsValue(n) || n.Nullable || n.Parent != c.node
-	})
-	if c.prove(f, relyOnAll) && certain {
-		f.Severity = check.Error
-	}
-	return true
+	return choices
 }
 
-// findRivalry reports a default if it alone keeps another field from ever being set.
-func (c constraint) findRivalry(p *check.Pass, n, rival *crd.Node) bool {
-	plan := append(witness.Plan{{Node: rival}}, relyOn(n)...)
+// findRivalry reports a default if it alone keeps a choice from ever being valid.
+func (c constraint) findRivalry(p *check.Pass, n *crd.Node, choice witness.Edit) bool {
+	plan := append(witness.Plan{choice}, relyOn(n)...)
 	filled := c.node.Filled(c.builder.Apply(c.node, c.builder.Minimal(c.node), plan))
 	broken, _ := c.brokenBy(filled)
 	if broken == nil {
@@ -159,10 +135,14 @@ func (c constraint) findRivalry(p *check.Pass, n, rival *crd.Node) bool {
 	if _, regardless := c.brokenBy(c.builder.Apply(c.node, filled, relyOn(n))); regardless {
 		return false
 	}
-	if _, usable := c.builder.Mend(c.node, witness.Plan{{Node: rival}, {Node: n.Parent}}); usable {
+	if _, usable := c.builder.Mend(c.node, witness.Plan{choice, {Node: n.Parent}}); usable {
 		return false
 	}
-	f := p.ReportField(c.version, n, "default", "%s cannot be set: beside the default of %s, %s %s", rival.Name, n.Name, c.node.Label(), broken.Reason())
+	wish := "set"
+	if choice.Op == witness.Set {
+		wish = crd.Show(choice.Value)
+	}
+	f := p.ReportField(c.version, n, "default", "%s cannot be %s: beside the default of %s, %s %s", choice.Node.Name, wish, n.Name, c.node.Label(), broken.Reason())
 	c.prove(f, plan)
 	return true
 }

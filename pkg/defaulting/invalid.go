@@ -130,6 +130,9 @@ func describe(n *crd.Node, broken *crd.Violation) (message, help string) {
 	default:
 		help = "change the default, or the constraint that it breaks"
 	}
+	if broken.Err != nil {
+		return fmt.Sprintf("%s %s (%s)", subject, broken.Reason(), crd.Shorten(broken.Err.Error())), help
+	}
 	return subject + " " + broken.Reason(), help
 }
 

@@ -39,6 +39,10 @@ func findImpossibleMetadata(p *check.Pass) {
 		if !v.HasEmbedded() || carrier(n) == n || !n.InObjectMeta() || slices.ContainsFunc(faulty, n.Within) {
 			continue
 		}
+		// additionalProperties there stands for the fields that metadata does have.
+		if entry := n.Nearest(func(m *crd.Node) bool { return m.Parent != nil && m.Parent.IsObjectMeta() }); entry != nil && entry.Step == crd.MapValue {
+			continue
+		}
 		holder, b := carrier(n), witness.For(p, v)
 		probe, typed := probes[n.Type]
 		if !typed {

@@ -15,7 +15,7 @@ import (
 var NameImpossible = &check.Check{
 	Name:     "metadata-name-impossible",
 	Severity: check.Error,
-	Summary:  "The schema of metadata.name allows no valid name.",
+	Summary:  "The schema allows no valid metadata.name, or not the CRD's own apiVersion and kind.",
 	Explanation: "A name must be a lowercase DNS subdomain of at most 253 characters. If the schema's enum, pattern, " +
 		"lengths or rules allow only other strings, no object can be created.",
 	Example: `openAPIV3Schema:
@@ -27,6 +27,9 @@ var NameImpossible = &check.Check{
         name: {type: string, enum: [Global]}`,
 	Remedy: "Allow a name of lowercase letters, digits, hyphens and dots.",
 	Run: func(p *check.Pass) {
+		for _, v := range p.Served() {
+			findImpossibleType(p, v)
+		}
 		for _, v := range p.Schemas() {
 			name, b := v.Root().Property("metadata").Property("name"), witness.For(p, v)
 			if !noValidName(b, name) {
@@ -42,6 +45,16 @@ var NameImpossible = &check.Check{
 	},
 }
 
+func findImpossibleType(p *check.Pass, v *crd.Version) {
+	for _, own := range [][2]string{{"apiVersion", v.APIVersion()}, {"kind", p.CRD.Definition.Spec.Names.Kind}} {
+		if n := v.Root().Property(own[0]); !n.Allows(own[1]) {
+			f := p.ReportField(v, n, "", "no object can be created: the schema of %s does not allow %s", own[0], own[1])
+			f.Help = "allow the CRD's own " + own[0]
+			witness.For(p, v).ShowRefusal(f, witness.Plan{{Node: n, Op: witness.Set, Value: own[1]}}, witness.Within(n))
+		}
+	}
+}
+
 // noValidName is true only with a proof: none of a closed set of names is valid, or the patterns have none in common with names.
 func noValidName(b *witness.Builder, name *crd.Node) bool {
 	invalid := func(names []any) bool {
@@ -50,15 +63,17 @@ func noValidName(b *witness.Builder, name *crd.Node) bool {
 			return name.Allows(s) && len(validation.IsDNS1123Subdomain(s)) == 0
 		})
 	}
+	var patterns []string
 	for _, r := range slices.Concat(name.Rules, name.Parent.Parent.Rules) {
 		if r.Test().Err != nil || r.Test().UsesOldSelf {
 			continue
 		}
-		if names, closed := b.Analyze(r, r.Test()).Choices(name); closed && invalid(names) {
+		a := b.Analyze(r, r.Test())
+		if names, closed := a.Choices(name); closed && invalid(names) {
 			return true
 		}
+		patterns = append(patterns, a.Patterns(name)...)
 	}
-	var patterns []string
 	for _, limits := range name.Conjuncts() {
 		if len(limits.Enum) > 0 {
 			return invalid(crd.EnumValues(limits.Enum))
@@ -67,7 +82,7 @@ func noValidName(b *witness.Builder, name *crd.Node) bool {
 			patterns = append(patterns, limits.Pattern)
 		}
 	}
-	if !invalid([]any{"sample"}) {
+	if len(patterns) == 0 && !invalid([]any{"sample"}) {
 		return false
 	}
 	least, most := name.SizeRange()

@@ -2,12 +2,14 @@ package engine_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/defaulting"
 	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/pkg/upgrade"
 	"github.com/crdguard/crdguard/pkg/validation"
@@ -57,5 +59,38 @@ func TestFindingsAreTheSameOnEveryRun(t *testing.T) {
 		if diff := cmp.Diff(e.Check(fixture.Decode(t, manifest)), e.Check(fixture.Decode(t, manifest))); diff != "" {
 			t.Fatalf("seed %d: two runs differ:\n%s", seed, diff)
 		}
+	}
+}
+
+// A false denial stops a release, so each error that calls a field impossible is tried against many objects.
+func TestNoValidObjectHasAFieldThatIsCalledImpossible(t *testing.T) {
+	e := engine.New(engine.Options{MinSeverity: check.Error})
+	tried := 0
+	for seed := range 3000 {
+		g := fixture.NewGenerator(seed)
+		spec := g.Object(1)
+		c := fixture.Decode(t, fixture.WithSpec(spec))
+		for _, f := range e.Faults(c, nil) {
+			at := crd.Pointer(strings.Split(f.Field, "."))
+			if f.Check == defaulting.Conflict.Name {
+				at = at[:len(at)-1]
+			}
+			if f.Severity < check.Error || !strings.HasSuffix(f.Check, "-impossible") && f.Check != defaulting.Conflict.Name || strings.HasPrefix(f.Check, "metadata") {
+				continue
+			}
+			tried++
+			for range 50 {
+				outcome := c.Versions[0].Write(fixture.Widget("w", g.Value(spec, 0.02)), nil)
+				value, _ := at.Get(outcome.Stored)
+				// The API server takes a list for a string that has a format, which is of no use to anyone.
+				n, _ := c.Versions[0].Root().Follow(at)
+				if _, isList := value.([]any); value != nil && len(outcome.Errors) == 0 && (!isList || n.Type != "string") {
+					t.Fatalf("seed %d: %s, yet %s is valid\n%s", seed, f.Message, crd.ShowWhole(outcome.Stored["spec"]), crd.ShowWhole(spec))
+				}
+			}
+		}
+	}
+	if tried < 100 {
+		t.Errorf("only %d errors were tried", tried)
 	}
 }

@@ -32,7 +32,8 @@ var EmptyObject = &check.Check{
 const unknownKey = "undeclared"
 
 func holdsNothing(n *crd.Node) bool {
-	return len(n.Children) == 0 && n.Closed() && !n.IsResource()
+	_, most := n.SizeRange()
+	return len(n.Children) == 0 && n.Closed() && !n.IsResource() && most > 0
 }
 
 // showDropped proves that a key written into n is not stored. A finding that it cannot prove becomes a note.

@@ -1,11 +1,6 @@
 package pruning
 
 import (
-	"reflect"
-	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -21,7 +16,7 @@ func (p place) key(name string) place {
 	switch n := p.node; {
 	case n == nil:
 		return p
-	case n.IsObjectMeta() && isObjectMetaField(name):
+	case n.IsObjectMeta() && crd.IsObjectMetaField(name):
 		return place{}
 	case n.Key(name) != nil:
 		return place{node: n.Key(name)}
@@ -43,15 +38,6 @@ func (p place) element() place {
 	default:
 		return place{missing: crd.JoinField(n.Field(), "*")}
 	}
-}
-
-func isObjectMetaField(name string) bool {
-	for field := range reflect.TypeFor[metav1.ObjectMeta]().Fields() {
-		if tag, _, _ := strings.Cut(field.Tag.Get("json"), ","); tag == name {
-			return true
-		}
-	}
-	return false
 }
 
 // canBe reports whether a value of the node can have the type.

@@ -18,6 +18,8 @@ func TestDroppedContent(t *testing.T) {
 		{Fragment: "m: {type: object, " + keeps + ", additionalProperties: {type: array, items: {type: object}}}", Want: stopsShort + "spec.m.*.*"},
 		{Fragment: "o: {type: object, " + keeps + ", properties: {known: {type: object, properties: {a: {type: string}}}}}"},
 		{Fragment: "subresources: {status: {}}\nopenAPIV3Schema: {type: object, properties: {status: {type: object}}}", Want: "warning[pruning-status] status"},
+		{Fragment: "t: {type: object, properties: {metadata: {type: object, properties: {labels: {type: object}}}}}", Want: "warning[pruning-template-metadata] spec.t.metadata.labels"},
+		{Fragment: "o: {type: object, " + keeps + ", properties: {marker: {type: object, maxProperties: 0}}}"},
 		// On a list the marker does reach the items.
 		{Fragment: "l: {type: array, " + keeps + ", items: {type: object}}"},
 		{Fragment: "r: {type: object, x-kubernetes-embedded-resource: true, properties: {metadata: {type: object}}}"},

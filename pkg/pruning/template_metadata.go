@@ -24,6 +24,11 @@ var TemplateMetadata = &check.Check{
 				continue
 			}
 			f := p.ReportField(v, n, "", "labels and annotations in %s are dropped: it declares no properties", n.Field())
+			if n.Name != "metadata" {
+				f.Message, f.Help = "the entries of "+n.Field()+" are dropped: it has no schema for them", "add additionalProperties: {type: string}"
+				showDropped(witness.For(p, v), f, n, "app", "sample")
+				continue
+			}
 			f.Note = "the API server stores it as {}, and refuses the object under strict validation"
 			f.Help = "declare labels and annotations; with controller-gen, use crd:generateEmbeddedObjectMeta=true"
 			showDropped(witness.For(p, v), f, n, "labels", map[string]any{"app": "sample"})
@@ -31,4 +36,6 @@ var TemplateMetadata = &check.Check{
 	},
 }
 
-func isTemplateMetadata(n *crd.Node) bool { return n.Name == "metadata" && holdsNothing(n) }
+func isTemplateMetadata(n *crd.Node) bool {
+	return holdsNothing(n) && (n.Name == "metadata" || (n.Name == "labels" || n.Name == "annotations") && n.Parent.Name == "metadata")
+}

@@ -92,6 +92,9 @@ func showGap(p *check.Pass, f *check.Finding, g gap) bool {
 	}
 	plan := witness.Plan{{Node: g.node}}
 	if g.lacks.Root().Counterpart(g.node) != nil && g.has != g.lacks {
+		if g.node.XIntOrString && canBe(g.lacks.Root().Counterpart(g.node), "string") {
+			plan = witness.Plan{{Node: g.node, Op: witness.Set, Value: b.Number(g.node)}}
+		}
 		return b.ShowValue(f, plan, g.node, g.lacks)
 	}
 	return b.ShowLossThrough(f, plan, g.lacks, g.node)
@@ -103,7 +106,7 @@ func gapsBelow(g gap, twin *crd.Node) []gap {
 	if n.IsObjectMeta() && twin.IsObjectMeta() {
 		return nil
 	}
-	if n.Type != "" && !canBe(twin, n.Type) {
+	if n.Type != "" && !canBe(twin, n.Type) || n.XIntOrString && twin.Type != "" {
 		return []gap{g}
 	}
 	var gaps []gap

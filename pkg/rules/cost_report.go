@@ -56,8 +56,11 @@ func sumWithin(terms []*term, budget uint64) (total uint64) {
 	return total
 }
 
+// boundless is above any cost that comes from sizes in a schema: the estimate has met a size that it does not know.
+const boundless = 1 << 60
+
 func share(cost, budget uint64) string {
-	if cost == math.MaxUint64 {
+	if cost >= boundless {
 		return "has no limit to its estimated cost, and a budget of " + Thousands(budget)
 	}
 	ratio := float64(cost) / float64(budget)
@@ -65,7 +68,7 @@ func share(cost, budget uint64) string {
 	if ratio >= 2 {
 		portion = Thousands(uint64(math.Round(ratio))) + " times"
 	}
-	return fmt.Sprintf("has an estimated cost of %s, %s the budget of %s", Thousands(cost), portion, Thousands(budget))
+	return fmt.Sprintf("has an estimated cost of %s, which is %s the budget of %s", Thousands(cost), portion, Thousands(budget))
 }
 
 // Thousands writes a cost with commas.
@@ -102,7 +105,7 @@ func explainCost(p *check.Pass, f *check.Finding, v *crd.Version, terms []*term,
 		}
 	}
 	if fitted := sum(terms, advice.bounds); fitted > budget || len(bounds) == 0 {
-		f.Help = "no bounds bring the cost down far enough; simplify or split the rule"
+		f.Help = "no bounds bring the cost down far enough; simplify the rule, and compare optional fields with has() and not as optionals"
 	} else {
 		f.Help = fmt.Sprintf("set %s; the cost is then %s", strings.Join(bounds, ", "), Thousands(fitted))
 	}

@@ -31,6 +31,7 @@ var (
 	missingField = &hazardKind{failure: "no such key", when: "is not set", help: "test it with has() first, read it with .? and orValue(), or make it required"}
 	missingKey   = &hazardKind{failure: "no such key", when: "lacks the key", help: "test for the key with `in` first"}
 	shortList    = &hazardKind{failure: "index out of", when: "is too short", help: "test its size() first, or set minItems"}
+	emptyList    = &hazardKind{failure: "empty list", when: "is empty", help: "test its size() first, or set minItems"}
 	emptyOption  = &hazardKind{failure: "optional.none()", when: "is not set", help: "test hasValue() first, or use orValue()"}
 	noOldValue   = &hazardKind{failure: "optional.none()", when: "has no old value, as on every create", help: "test oldSelf.hasValue() first", onCreate: true}
 	zeroDivisor  = &hazardKind{failure: "by zero", when: "is 0", help: "test for 0 first, or set a minimum"}
@@ -112,12 +113,16 @@ func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []witness.Co
 			case n.XIntOrString:
 				add(isInteger, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Number(n)})
 				add(isString, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Text(n)})
+			case n.Item != nil && (name == "min" || name == "max"):
+				add(emptyList, operand, witness.Edit{Node: n, Op: witness.Resize})
 			case i == 1 && n.Type == "integer" && (name == operators.Divide || name == operators.Modulo):
 				add(zeroDivisor, operand, witness.Edit{Node: n, Op: witness.Set, Value: int64(0)})
 			}
 		}
 	}
 }
+
+const longestTried = 1 << 10
 
 var takesAnyType = []string{operators.Equals, operators.NotEquals, "type", "dyn", "string", "orValue", "hasValue", "value"}
 
@@ -133,7 +138,10 @@ func (f *hazardFinder) inspectRead(ref witness.Ref, args []ast.Expr, reached []w
 		}
 	case n.Step == crd.Item:
 		least, _ := n.Parent.SizeRange()
-		add(shortList, holder, witness.Edit{Node: n.Parent, Op: witness.Resize, Size: int(min(least, 1<<16))})
+		add(shortList, holder, witness.Edit{Node: n.Parent, Op: witness.Resize, Size: int(min(least, longestTried))})
+		if index, constant := witness.Constant(args[1]).(int64); constant && index > least {
+			add(shortList, holder, witness.Edit{Node: n.Parent, Op: witness.Resize, Size: int(min(index, longestTried))})
+		}
 	case n.Optional() && !f.Ensures(reached, ref):
 		add(missingField, ref, witness.Edit{Node: n.Parent}, witness.Edit{Node: n, Op: witness.Remove})
 	}

@@ -14,7 +14,7 @@ var ImmutabilityBypass = &check.Check{
 	Severity: check.Warning,
 	Summary:  "A rule that forbids changing a field does not stop anyone from removing it and setting it again.",
 	Explanation: "A rule with oldSelf runs only if its field is there both before and after, and one on the parent " +
-		"often compares only then. It is a note if only an optional parent can be removed, and not the field by itself.",
+		"often compares only then. It is a note if an optional parent, or all of spec, has to be removed.",
 	Example: `zone:
   type: string
   maxLength: 63
@@ -36,7 +36,7 @@ var ImmutabilityBypass = &check.Check{
 					continue
 				}
 				if states := findBypass(b, test, n, removable); states != nil {
-					if f := reportBypass(p, v, r, n, removable, states); !direct {
+					if f := reportBypass(p, v, r, n, removable, states); !direct || n.Name == "spec" && n.Parent.Step == crd.Root {
 						f.Severity, f.Field = check.Note, removable.Field()
 					}
 				}
@@ -81,6 +81,12 @@ func bypass(b *witness.Builder, r *crd.Rule, n, removable *crd.Node, first, seco
 		return nil
 	}
 	without := b.Edit(start, witness.Plan{{Node: removable, Op: witness.Remove}})
+	if len(b.JudgeWrite(without, start)) > 0 {
+		// The field may be one of several alternatives, so that another has to take its place.
+		if without, _, ok = b.Find(witness.Plan{{Node: removable.Parent}, {Node: removable, Op: witness.Remove}}, nil); !ok {
+			return nil
+		}
+	}
 	end := b.Edit(start, witness.Plan{{Node: n, Op: witness.Set, Value: second}})
 	refused := slices.ContainsFunc(b.JudgeWrite(end, start), func(v crd.Violation) bool { return v.Rule == r })
 	if !refused || len(b.JudgeWrite(without, start)) > 0 || len(b.JudgeWrite(end, without)) > 0 || b.Exhausted() {

@@ -163,7 +163,29 @@ func (a abstraction) call(name string, args []ast.Expr) any {
 	if known, ok := values.(*[]any); ok {
 		return apply(name, *known)
 	}
+	if _, compares := witness.Holds(name, 0); compares && values == unknown && a.IsInt(args[0]) && a.IsInt(args[1]) {
+		return a.compareWithConstant(name, args)
+	}
 	return values
+}
+
+// compareWithConstant keeps the number to itself: it stands for a range, and would be wrong in arithmetic.
+func (a abstraction) compareWithConstant(name string, args []ast.Expr) any {
+	values := []any{witness.Constant(args[0]), witness.Constant(args[1])}
+	i := slices.Index(values, nil)
+	if i < 0 || values[1-i] == nil {
+		return unknown
+	}
+	var before *crd.Node
+	ref, _ := a.Ref(args[i])
+	isField := a.reach(args[i]) == true
+	if isField {
+		before = a.schema.Counterpart(ref.Node)
+	}
+	if values[i] = a.number(a.key(args[i]), before, !isField); values[i] == failed {
+		return failed
+	}
+	return apply(name, values)
 }
 
 func apply(name string, values []any) any {

@@ -10,7 +10,7 @@ var DataLost = &check.Check{
 	Severity: check.Error,
 	Summary:  "An update would drop data from stored objects.",
 	Explanation: "The field vanishes from reads at once, and for good with the object's next write. It is a warning " +
-		"if what is lost is only under status, only equals the old default, or is null.",
+		"if what is lost is only under status, only old defaults, or only null and empty lists or maps.",
 	Example: "# Before\nzone: {type: string}\n# After: zone is gone, and a stored object has it.",
 	Remedy:  "Keep the field until no object uses it." + acceptRemedy,
 }

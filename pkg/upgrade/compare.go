@@ -131,7 +131,11 @@ func (u *Update) compareStorage() {
 	// With no webhook, an object in another version is pruned by the storage version's schema at its next write.
 	for _, old := range u.stored.Versions {
 		if old.Name != after.Name && u.holdsObjects(old) && (moved && old.Storage || u.stored.ConvertsByWebhook()) {
-			u.comparePair(&pair{old: old, next: after, onlyDrops: true})
+			// While both versions were and stay served, the move changes nothing about what either accepts.
+			both := isServed(u.stored.Version(after.Name)) && isServed(u.next.Version(old.Name)) && !u.stored.ConvertsByWebhook()
+			u.comparePair(&pair{old: old, next: after, onlyDrops: both || !after.Served})
 		}
 	}
 }
+
+func isServed(v *crd.Version) bool { return v != nil && v.Served }

@@ -14,6 +14,7 @@ type comparer struct {
 }
 
 func (c comparer) compare(old, next *crd.Node) {
+	c.compareDefaults(old, next)
 	if !c.compareTypes(old, next) {
 		return
 	}
@@ -22,7 +23,6 @@ func (c comparer) compare(old, next *crd.Node) {
 	}
 	c.compareLimits(old, next)
 	c.compareRules(old, next)
-	c.compareDefaults(old, next)
 	c.compareTopology(old, next)
 	switch {
 	case old.Item != nil && next.Item != nil:
@@ -45,7 +45,11 @@ func (c comparer) compareTypes(old, next *crd.Node) bool {
 	widens := isAny(next) || old.Type == "integer" && next.Type == "number" ||
 		next.XIntOrString && (old.Type == "integer" || old.Type == "string")
 	if !widens || c.isReadByRule(next) {
-		c.add(next, "type", drops|invalidates, "changes its type from %s to %s", old.TypeName(), next.TypeName())
+		harm := invalidates
+		if old.Type == "object" || old.Type == "array" || isAny(old) {
+			harm |= drops
+		}
+		c.add(next, "type", harm, "changes its type from %s to %s", old.TypeName(), next.TypeName())
 	}
 	return widens
 }

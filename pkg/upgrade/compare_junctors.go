@@ -8,9 +8,13 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
 	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 func (c comparer) compareJunctors(old, next *crd.Node) {
+	if c.keepsEveryCombination(old, next) {
+		return
+	}
 	report := func(keyword string, before, after []string) {
 		verb := "changes its"
 		if len(before) == 0 {
@@ -28,22 +32,37 @@ func (c comparer) compareJunctors(old, next *crd.Node) {
 		report("anyOf", before, after)
 	}
 	if before, after := spell(old.Limits.OneOf), spell(next.Limits.OneOf); len(after) > 0 && !slices.Equal(before, after) {
-		// A further branch that needs a field which no stored object has leaves each with the one that it had.
-		possible := slices.DeleteFunc(slices.Clone(next.Limits.OneOf), func(branch schema.NestedValueValidation) bool {
-			return slices.ContainsFunc(branch.Required, func(name string) bool { return isAbsent(old, next.Property(name)) })
-		})
-		if len(before) == 0 || !slices.Equal(before, spell(possible)) {
-			report("oneOf", before, after)
-		}
+		report("oneOf", before, after)
 	}
 	if before, after := spellOne(old.Limits.Not), spellOne(next.Limits.Not); len(after) > 0 && !slices.Equal(before, after) {
 		report("not", before, after)
 	}
 }
 
-// isAbsent reports whether no stored value of old has the property, nor gets it by a default.
-func isAbsent(old, property *crd.Node) bool {
-	return property != nil && !property.HasDefault() && old.Property(property.Name) == nil && old.Closed()
+const mostNamed = 64
+
+// keepsEveryCombination decides junctors that ask only which properties are there, by trying each set that an object could have.
+func (c comparer) keepsEveryCombination(old, next *crd.Node) bool {
+	named := witness.JunctorFields(next)
+	if len(named) == 0 || len(named) > mostNamed || !witness.AsksOnlyPresence(old) || !witness.AsksOnlyPresence(next) {
+		return false
+	}
+	fields := witness.JunctorFields(old)
+	for _, n := range named {
+		if before := old.Property(n.Name); before != nil && !slices.Contains(fields, before) {
+			fields = append(fields, before)
+		}
+	}
+	objects, ok := c.builder.Presences(old, fields, (*crd.Node).AlwaysThere)
+	if !ok {
+		return false
+	}
+	for object := range objects {
+		if old.MeetsJunctors(object) && !next.MeetsJunctors(object) {
+			return false
+		}
+	}
+	return true
 }
 
 func spellOne(branch *schema.NestedValueValidation) []string {

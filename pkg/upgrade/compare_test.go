@@ -54,6 +54,12 @@ func TestEveryChangeOfAFieldIsClassified(t *testing.T) {
 		{"type: object", "type: object, properties: {a: {type: object, required: [b], properties: {b: {type: string, default: x}}}}", safe},
 		{"type: object, oneOf: [{required: [a]}, {required: [b]}]", "type: object, oneOf: [{required: [b]}, {required: [a]}]", safe},
 		{"type: object, anyOf: [{required: [a]}]", "type: object, anyOf: [{required: [b]}, {required: [a]}]", safe},
+		{"type: integer, minimum: 1", "type: integer, x-kubernetes-validations: [{rule: self > 0}]", safe},
+		{"type: integer, minimum: 0", "type: integer, x-kubernetes-validations: [{rule: self > 0}]", "gets the rule `self > 0`"},
+		{
+			"type: object, properties: {a: {type: string}}, oneOf: [{not: {anyOf: [{required: [a]}]}}, {required: [a]}]",
+			"type: object, properties: {a: {type: string}, b: {type: string}}, oneOf: [{not: {anyOf: [{required: [a]}, {required: [b]}]}}, {required: [a]}, {required: [b]}]", safe,
+		},
 		{"type: object", "type: object, not: {required: [a]}", "gets a new not"},
 	} {
 		want := test[2]
@@ -89,6 +95,7 @@ properties:
 		{"has(self.a) != has(self.b)", "(has(self.a) ? 1 : 0) + (has(self.b) ? 1 : 0) + (has(self.c) ? 1 : 0) == 1", true},
 		{"self.refs.all(r, r.kind == 'X')", "self.refs.all(r, r.kind in ['X', 'Y'])", true},
 		{"self.a.size() > 1 && self.b.size() > 1", "self.b.size() > 1", true},
+		{"self.a.size() <= 3", "self.a.size() < 5", true},
 		{"true", "has(self.a) || has(self.c)", false},
 		{"true", "self.refs.all(r, !has(r.c))", false},
 		{"true", "self.a == self.b", false},

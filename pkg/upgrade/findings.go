@@ -80,8 +80,8 @@ var verdicts = [outcomes]struct {
 	check      *check.Check
 	text, help string
 }{
-	filled:     {DefaultChanged, "would read back with it at once", "make sure that the default means what leaving the field out meant"},
-	lostLittle: {DataLost, "would lose only status, the old default or null", ""},
+	filled:     {DefaultChanged, "would get it", "make sure that the default means what leaving the field out meant"},
+	lostLittle: {DataLost, "would lose only status, old defaults or empty values", ""},
 	invalid:    {ObjectInvalid, "would become invalid", "correct those objects first, or keep the old constraint"},
 	lostData:   {DataLost, "would lose data", "keep the field until no object uses it"},
 	frozen:     {ObjectFrozen, "could not be written any more, not even to remove a finalizer", "make the CRD allow for the objects that exist"},

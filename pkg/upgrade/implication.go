@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"math"
 	"slices"
 
 	"github.com/google/cel-go/common/ast"
@@ -16,7 +17,7 @@ const mostWorlds = 4096
 // field did. Most new rules do: they are about new fields, or allow one more value.
 //
 // It looks for a counterexample in every world. A world settles only what the rules ask about: whether a
-// field is there, which constant a string equals, and what each test of any other kind gives.
+// field is there, how a string or number compares with the constants, and what each test of any other kind gives.
 func (c comparer) follows(r *crd.Rule, old []*crd.Rule) bool {
 	claim := c.builder.Analyze(r, r.Test())
 	w := &world{schema: c.old.Root()}
@@ -46,6 +47,7 @@ func (c comparer) follows(r *crd.Rule, old []*crd.Rule) bool {
 type world struct {
 	schema    *crd.Node
 	constants []any
+	numbers   []int64
 
 	facts map[string]any
 	// choices counts through all worlds, like the wheels of an odometer.
@@ -85,8 +87,13 @@ func (w *world) holds(a *witness.Analysis, isClaim bool) bool {
 
 func (w *world) addConstants(e ast.Expr) {
 	if e.Kind() == ast.LiteralKind {
-		if s, ok := e.AsLiteral().Value().(string); ok && !slices.Contains(w.constants, any(s)) {
-			w.constants = append(w.constants, s)
+		switch constant := witness.Constant(e).(type) {
+		case string:
+			if !slices.Contains(w.constants, any(constant)) {
+				w.constants = append(w.constants, constant)
+			}
+		case int64:
+			w.numbers = append(w.numbers, constant)
 		}
 	}
 	for _, part := range witness.Parts(e) {
@@ -105,6 +112,32 @@ func (w *world) has(name string, n *crd.Node) bool {
 	default:
 		return w.choose("has "+name, true, false) == true
 	}
+}
+
+// number settles a whole number, as far as comparing it with the rules' constants can tell. n is its field, or nil.
+func (w *world) number(name string, n *crd.Node, canFail bool) any {
+	edges := slices.Clone(w.numbers)
+	least, most := math.Inf(-1), math.Inf(1)
+	if n != nil && n.Limits.Minimum != nil && math.Abs(*n.Limits.Minimum) < 1<<52 {
+		least = math.Floor(*n.Limits.Minimum)
+		edges = append(edges, int64(least))
+	}
+	if n != nil && n.Limits.Maximum != nil && math.Abs(*n.Limits.Maximum) < 1<<52 {
+		most = math.Ceil(*n.Limits.Maximum)
+		edges = append(edges, int64(most))
+	}
+	var options []any
+	for _, edge := range edges {
+		for _, near := range []int64{edge - 1, edge, edge + 1} {
+			if float64(near) >= least && float64(near) <= most && !slices.Contains(options, any(near)) {
+				options = append(options, near)
+			}
+		}
+	}
+	if canFail || len(options) == 0 {
+		options = append(options, failed)
+	}
+	return w.choose("number "+name, options...)
 }
 
 // valueOf settles the value of a field that is there, as far as rules can tell values apart.
@@ -127,4 +160,9 @@ func (w *world) valueOf(name string, n *crd.Node) any {
 	default:
 		return unknown
 	}
+}
+
+// isAbsent reports whether no stored value of old has the property, nor gets it by a default.
+func isAbsent(old, property *crd.Node) bool {
+	return property != nil && !property.HasDefault() && old.Property(property.Name) == nil && old.Closed()
 }

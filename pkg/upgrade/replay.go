@@ -26,6 +26,8 @@ const (
 type replayer struct {
 	*pair
 	effects effect
+	// storedAs is the version whose defaults a read applies, if that is another than the pair's.
+	storedAs *crd.Version
 	// only chooses the rules that can give another result than before.
 	only    func(*crd.Rule) bool
 	culprit map[harmKey]*change
@@ -40,12 +42,17 @@ type harmKey struct {
 
 func newReplayer(p *pair) *replayer {
 	r := &replayer{pair: p, culprit: map[harmKey]*change{}, tallies: map[*change]*tally{}}
+	if storage := p.old.CRD.Storage(); storage != nil && !p.old.CRD.ConvertsByWebhook() && !storage.SharesSchema(p.old) {
+		if r.storedAs = p.next.CRD.Version(storage.Name); r.storedAs != nil {
+			r.effects = drops
+		}
+	}
 	changedRules := map[*crd.Rule]bool{}
-	everyRule := false
+	everyRule := r.storedAs != nil
 	for _, c := range p.changes {
 		r.effects |= c.effect
 		changedRules[c.rule] = true
-		everyRule = everyRule || c.effect&(drops|fills) != 0 || c.keyword == "format" || c.keyword == crd.ListTypeKeyword
+		everyRule = everyRule || c.effect&(drops|fills) != 0 || c.keyword == "type" || c.keyword == "format" || c.keyword == crd.ListTypeKeyword
 	}
 	if !everyRule {
 		r.only = func(rule *crd.Rule) bool { return changedRules[rule] }
@@ -88,7 +95,20 @@ func (r *replayer) replay(object map[string]any) {
 
 // excuses reports whether a violation under the old CRD already did the harm of one under the new.
 func excuses(old, broken *crd.Violation) bool {
-	return slices.Equal(old.At, broken.At) && old.Key == broken.Key && (old.Freezes() || !broken.Freezes())
+	if !slices.Equal(old.At, broken.At) || old.Key != broken.Key || broken.Freezes() && !old.Freezes() {
+		return false
+	}
+	switch {
+	case broken.Keyword == "type":
+		return old.Keyword == "type"
+	case broken.Node.Type != "object" && broken.Node.Type != "array":
+		return true
+	case broken.Rule == nil || old.Rule == nil:
+		return old.Keyword == broken.Keyword
+	default:
+		// The rules of one object are about different things. One that is gone may have become this one.
+		return old.Rule.Rule == broken.Rule.Rule || !slices.ContainsFunc(broken.Node.Rules, func(r *crd.Rule) bool { return r.Rule == old.Rule.Rule })
+	}
 }
 
 // reread returns the object as it reads under the new version. Its metadata, often most of it, is shared.
@@ -96,6 +116,9 @@ func (r *replayer) reread(object map[string]any) map[string]any {
 	after := maps.Clone(object)
 	delete(after, "metadata")
 	after = runtime.DeepCopyJSON(after)
+	if r.storedAs != nil {
+		r.storedAs.Root().Fill(after)
+	}
 	r.next.Convert(after)
 	r.next.Root().Fill(after)
 	after["apiVersion"] = object["apiVersion"]
@@ -106,7 +129,7 @@ func (r *replayer) reread(object map[string]any) map[string]any {
 }
 
 func (r *replayer) judgeDifference(object map[string]any, difference crd.Change) {
-	if !difference.Removed {
+	if !difference.Removed && (difference.Added || difference.Before != nil) {
 		if r.effects&fills != 0 {
 			r.count(r.blame(harmKey{field: r.next.Root().FieldOf(difference.At), effect: fills}), filled, object)
 		}
@@ -121,11 +144,29 @@ func (r *replayer) judgeDifference(object map[string]any, difference crd.Change)
 		}
 	}
 	result := lostData
-	isDefault := len(rest) == 0 && n.HasDefault() && crd.Equal(n.Filled(n.Default.Object), difference.Before)
-	if isDefault || difference.At[0] == "status" || difference.Before == nil {
+	coerced, _ := r.next.Root().Follow(difference.At)
+	if difference.At[0] == "status" || difference.Before == nil || len(rest) == 0 && saysNothing(n, difference.Before) ||
+		coerced.InObjectMeta() && crd.IsEmpty(difference.Before) {
 		result = lostLittle
 	}
 	r.count(r.blame(harmKey{field: field, effect: drops}), result, object)
+}
+
+// saysNothing reports whether a value is only defaults and empty lists or maps. An object that can hold nothing says something by being there.
+func saysNothing(n *crd.Node, value any) bool {
+	if n.HasDefault() && crd.Equal(n.Filled(n.Default.Object), value) {
+		return true
+	}
+	object, isObject := value.(map[string]any)
+	if n.Element() != nil || !isObject {
+		return n.Element() != nil && crd.IsEmpty(value)
+	}
+	for key, element := range object {
+		if child := n.Property(key); child == nil || !saysNothing(child, element) {
+			return false
+		}
+	}
+	return len(object) > 0 || !n.Closed()
 }
 
 // blame picks the change that is closest to a harm: its own, else one at, above or below its field.

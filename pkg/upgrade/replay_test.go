@@ -44,6 +44,9 @@ func TestReplayOutcomes(t *testing.T) {
 	const twoVersions = `versions:
 - {name: v1, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, properties: {zone: {type: string}}}}}
 - {name: v2, served: true, storage: %t, schema: {openAPIV3Schema: {type: object}}}`
+	version := func(name string, storage bool, keywords string) string {
+		return fmt.Sprintf("{name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, %s}}}", name, storage, keywords)
+	}
 	for name, test := range map[string]struct {
 		before, after string
 		objects       []string
@@ -60,7 +63,7 @@ func TestReplayOutcomes(t *testing.T) {
 		},
 		"only the old default is lost": {
 			"a: {type: integer, default: 3}", "b: {type: integer}", []string{"spec: {}", "spec: {a: 3}"},
-			"warning[upgrade-data-lost] spec.a is removed: 2 of 2 stored objects would lose only status, the old default or null",
+			"warning[upgrade-data-lost] spec.a is removed: 2 of 2 stored objects would lose only status, old defaults or empty values",
 		},
 		"more than the default is lost": {
 			"a: {type: integer, default: 3}", "b: {type: integer}", []string{"spec: {}", "spec: {a: 4}"},
@@ -68,7 +71,7 @@ func TestReplayOutcomes(t *testing.T) {
 		},
 		"only status is lost": {
 			fmt.Sprintf(withStatus, "a: {type: string}"), fmt.Sprintf(withStatus, ""), []string{"status: {a: x}"},
-			"warning[upgrade-data-lost] status.a is removed: 1 of 1 stored object would lose only status, the old default or null",
+			"warning[upgrade-data-lost] status.a is removed: 1 of 1 stored object would lose only status, old defaults or empty values",
 		},
 		"a new default breaks an old rule": {
 			"{type: object, properties: {a: {type: string}, b: {type: string}}, x-kubernetes-validations: [{rule: '!has(self.a) || !has(self.b)'}]}",
@@ -84,6 +87,33 @@ func TestReplayOutcomes(t *testing.T) {
 		"a constraint at the root is not ratcheted": {
 			"openAPIV3Schema: {type: object}", "openAPIV3Schema: {type: object, properties: {spec: {type: object}}, required: [spec]}", []string{"extra: 1"},
 			"error[upgrade-object-frozen] the object now requires spec: 1 of 1 stored object could not be written any more, not even to remove a finalizer",
+		},
+		"an object of nothing but defaults is lost": {
+			"o: {type: object, properties: {a: {type: integer, default: 3}}}", "b: {type: integer}", []string{"spec: {o: {}}"},
+			"warning[upgrade-data-lost] spec.o is removed: 1 of 1 stored object would lose only status, old defaults or empty values",
+		},
+		"a marker is lost": {
+			"o: {type: object}", "b: {type: integer}", []string{"spec: {o: {}}"},
+			"error[upgrade-data-lost] spec.o is removed: 1 of 1 stored object would lose data",
+		},
+		"one broken rule does not excuse another": {
+			"{type: object, properties: {a: {type: string}}, x-kubernetes-validations: [{rule: self.a.size() > 5}]}",
+			"{type: object, properties: {a: {type: string}}, x-kubernetes-validations: [{rule: self.a.size() > 5}, {rule: self.a == 'x'}]}", []string{"spec: {a: z}"},
+			"error[upgrade-object-invalid] spec gets the rule `self.a == 'x'`: 1 of 1 stored object would become invalid",
+		},
+		"the storage version's default meets another version's new requirement": {
+			"versions: [" + version("v1", true, "") + "," + version("v2", false, "description: d") + "]",
+			"versions: [" + version("v1", true, "properties: {b: {type: string, default: x}}") + "," + version("v2", false, "required: [b], properties: {b: {type: string}}") + "]",
+			[]string{"extra: 1"},
+			"warning[upgrade-breaking] the object now requires b; no stored object is harmed\n" +
+				`warning[upgrade-default-changed] b gets the default "x": 1 of 1 stored object would get it`,
+		},
+		"storage moves to a new, stricter version": {
+			"versions: [" + version("v1", true, "properties: {size: {type: integer}}") + "]",
+			"versions: [" + version("v1", false, "properties: {size: {type: integer}}") + "," + version("v2", true, "properties: {size: {type: integer, maximum: 5}}") + "]",
+			[]string{"size: 9"},
+			"error[upgrade-object-invalid] size gets maximum: 5 as storage moves from v1 to v2: 1 of 1 stored object would become invalid\n" +
+				"note[upgrade-storage-moved] the storage version moves from v1 to v2",
 		},
 		"storage moves to a version without the field": {
 			fmt.Sprintf(twoVersions, true, false), fmt.Sprintf(twoVersions, false, true), []string{"zone: east"},

@@ -3,6 +3,7 @@ package validation
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/crdguard/crdguard/pkg/check"
@@ -60,11 +61,14 @@ func impossibleSize(n *crd.Node) (keyword, reason string) {
 	}
 }
 
+// textBeforeAnchor matches patterns such as /^a$/, whose slashes or quotes were meant as delimiters.
+var textBeforeAnchor = regexp.MustCompile(`^[^^(|\[\\]+\^`)
+
 func impossiblePattern(b *witness.Builder, n *crd.Node) (keyword, reason string) {
 	least, most := n.SizeRange()
 	// The search is too slow for every pattern, and lengths this roomy are hardly ever at odds with one.
 	const roomy = 32
-	if n.Type != "string" || n.Limits.Pattern == "" || len(n.Limits.Enum) > 0 || least <= 1 && most >= roomy {
+	if n.Type != "string" || n.Limits.Pattern == "" || len(n.Limits.Enum) > 0 || least <= 1 && most >= roomy && !textBeforeAnchor.MatchString(n.Limits.Pattern) {
 		return "", ""
 	}
 	values := witness.Language{Patterns: []string{n.Limits.Pattern}, Least: int(min(least, math.MaxInt32)), Most: int(min(most, math.MaxInt32))}

@@ -14,7 +14,7 @@ var Refusals = []*check.Check{Refused, TooLargeToStore}
 
 // Checks lists the checks for faults that the API server accepts.
 var Checks = []*check.Check{
-	BoundsImpossible, EnumImpossible, RangeOverflow, RequiredImpossible, SetOfObjects, UnknownFormat, TooLargeToApply,
+	BoundsImpossible, EnumImpossible, JunctorsImpossible, RangeOverflow, RequiredImpossible, SetOfObjects, UnknownFormat, TooLargeToApply,
 }
 
 // Check runs all of this package's checks on a CRD.

@@ -25,13 +25,16 @@ var RangeOverflow = &check.Check{
 				continue
 			}
 			kind := n.Type
-			if n.Limits.Format != "" {
+			if n.Limits.Format != "" && crd.NewestRelease.KnowsFormat(n.Type, n.Limits.Format) {
 				kind = n.Limits.Format
 			}
 			f := p.ReportField(v, n, keyword, "the %s %s does not fit the type %s", keyword, crd.Show(bound), kind)
 			f.Note = fmt.Sprintf("from Kubernetes %s on, the API server refuses every value of the field", crd.RangeCheckRelease)
 			f.Help = "use a bound that fits"
-			if n.Limits.Format == "int32" && bound == math.Trunc(bound) {
+			if math.Abs(bound) >= math.MaxInt64 && n.Type == "integer" {
+				f.Note, f.Help = "the API server reads a bound as a float, which rounds this one past 64 bits, and then refuses every value", "drop the bound"
+			}
+			if n.Limits.Format == "int32" && bound == math.Trunc(bound) && math.Abs(bound) < math.MaxInt64 {
 				f.Help = "use format: int64, or a bound that fits"
 			}
 			b := witness.For(p, v)

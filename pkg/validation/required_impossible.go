@@ -14,8 +14,7 @@ var RequiredImpossible = &check.Check{
 	Severity: check.Error,
 	Summary:  "A required field is removed before validation, so no object can have it.",
 	Explanation: "The API server prunes a field that the schema does not declare, and strips status from every create " +
-		"if the status subresource is on. It then refuses the object for lacking the field. It is a warning if only " +
-		"one alternative of oneOf or anyOf requires it.",
+		"if the status subresource is on. It then refuses the object for lacking the field.",
 	Example: `server:
   type: object
   required: [hostname]
@@ -25,8 +24,8 @@ var RequiredImpossible = &check.Check{
 	Run: func(p *check.Pass) {
 		for v, n := range p.Nodes() {
 			for _, name := range requiredNames(n) {
-				if n.Property(name) == nil && n.Closed() {
-					f := reportRequired(p, v, n, name, "%s requires %s and does not declare it", n.Label(), name)
+				if n.Property(name) == nil && n.Closed() || n.IsObjectMeta() && !crd.IsObjectMetaField(name) {
+					f := reportRequired(p, v, n, name, "%s requires %s, which it cannot hold", n.Label(), name)
 					f.Note = "the API server prunes the field, then refuses the object for lacking it"
 					f.Help = "declare the field, or take it out of required"
 					if known := closest(name, childNames(n)); known != "" {
@@ -35,29 +34,28 @@ var RequiredImpossible = &check.Check{
 				}
 			}
 		}
-		findDeadAlternatives(p)
 		for _, v := range p.Served() {
-			for _, name := range requiredNames(v.Root()) {
-				if name == "status" && v.HasStatus() && v.Root().Property(name) != nil {
-					f := reportRequired(p, v, v.Root(), name, "no object can be created: status is required, and the status subresource is on")
-					f.Note, f.Help = "the API server strips status from every create, then refuses the object for lacking it", "take status out of required"
-				}
+			if v.HasStatus() {
+				findRequiredStatus(p, v)
 			}
 		}
 	},
 }
 
-func findDeadAlternatives(p *check.Pass) {
-	for v, n := range p.Nodes() {
-		for _, branch := range slices.Concat(n.Limits.OneOf, n.Limits.AnyOf) {
-			for _, name := range branch.Required {
-				if n.Property(name) == nil && n.Closed() {
-					f := p.ReportField(v, n, "", "an alternative of %s requires %s, which is not declared, and so can never be chosen", n.Label(), name)
-					f.Severity, f.Field, f.Help = check.Warning, crd.JoinField(n.Field(), name), "declare the field, or correct its name"
-					witness.For(p, v).ShowLoss(f, witness.Plan{{Node: n, Op: witness.AddKey, Key: name}}, n, name)
-				}
-			}
+func findRequiredStatus(p *check.Pass, v *crd.Version) {
+	root, b := v.Root(), witness.For(p, v)
+	status := root.Property("status")
+	byKeyword := slices.Contains(requiredNames(root), "status") && (status != nil || !root.Closed())
+	byRule := status != nil && slices.ContainsFunc(root.Rules, func(r *crd.Rule) bool {
+		if r.Test().Err != nil || r.Test().UsesOldSelf {
+			return false
 		}
+		a := b.Analyze(r, r.Test())
+		return a.Ensures([]witness.Condition{{Expr: a.Root(), Want: true}}, witness.Ref{Node: status})
+	})
+	if byKeyword || byRule {
+		f := reportRequired(p, v, root, "status", "no object can be created: status is required, and the status subresource is on")
+		f.Note, f.Help = "the API server strips status from every create, then refuses the object for lacking it", "do not require status"
 	}
 }
 
@@ -84,7 +82,7 @@ func reportRequired(p *check.Pass, v *crd.Version, n *crd.Node, name, format str
 	f := p.ReportField(v, n, "required", format, args...)
 	f.Field = crd.JoinField(n.Field(), name)
 	witness.For(p, v).ShowRefusal(f, witness.Plan{{Node: n}}, func(broken *crd.Violation) bool {
-		return broken.Node == n && (broken.Keyword == "required" || broken.Keyword == "allOf")
+		return broken.Node == n && (broken.Keyword == "required" || broken.Keyword == "allOf" || broken.Rule != nil && name == "status")
 	})
 	return f
 }

@@ -32,7 +32,15 @@ func TestContradictions(t *testing.T) {
 		{Fragment: "f: {type: object, required: [a], x-kubernetes-preserve-unknown-fields: true}"},
 		{Fragment: "openAPIV3Schema: {type: object, required: [apiVersion, kind, metadata]}"},
 		{Fragment: "f: {type: object, allOf: [{required: [a]}]}", Want: "error[schema-required-impossible] spec.f.a"},
-		{Fragment: "f: {type: object, properties: {a: {type: string}}, oneOf: [{required: [a]}, {required: [b]}]}", Want: "warning[schema-required-impossible] spec.f.b"},
+		{Fragment: "f: {type: object, properties: {a: {type: string}}, oneOf: [{required: [a]}, {required: [b]}]}", Want: "warning[schema-alternatives-impossible] spec.f.b"},
+		{Fragment: "f: {type: object, properties: {a: {type: string}, b: {type: string}}, oneOf: [{properties: {a: {}}}, {properties: {b: {}}}]}", Want: "error[schema-alternatives-impossible] spec.f"},
+		{Fragment: "f: {type: object, required: [a], properties: {a: {type: string}}, not: {required: [a]}}", Want: "error[schema-alternatives-impossible] spec.f"},
+		{Fragment: "f: {type: object, properties: {a: {type: string}}, oneOf: [{not: {anyOf: [{required: [a]}]}}, {required: [a]}]}"},
+		{Fragment: "f: {type: string, pattern: '/^[a-z]+$/'}", Want: noValue},
+		{Fragment: "f: {type: string, pattern: 'a?^b'}"},
+		{Fragment: "f: {type: object, x-kubernetes-embedded-resource: true, properties: {metadata: {type: object, required: [name, tier]}}}", Want: "error[schema-required-impossible] spec.f.metadata.tier"},
+		{Fragment: "subresources: {status: {}}\nopenAPIV3Schema: {type: object, required: [status], x-kubernetes-preserve-unknown-fields: true}", Want: "error[schema-required-impossible] status"},
+		{Fragment: "subresources: {status: {}}\nopenAPIV3Schema: {type: object, properties: {status: {type: object}}, x-kubernetes-validations: [{rule: has(self.status)}]}", Want: "error[schema-required-impossible] status"},
 		{Fragment: "f: {type: string, format: url, pattern: '^https://'}", Want: "note[schema-unknown-format] spec.f"},
 	})
 }

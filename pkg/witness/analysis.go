@@ -122,7 +122,7 @@ func (a *Analysis) resolveCall(call ast.CallExpr, scope map[string]Ref) (ref Ref
 	case operators.OptSelect, operators.Index, operators.OptIndex:
 		from := a.resolve(args[0], scope)
 		a.use(args[1], scope)
-		if key, constant := literal(args[1]).(string); constant {
+		if key, constant := Constant(args[1]).(string); constant {
 			ref = selected(from, key)
 		} else if from.Node != nil && !from.IsKey {
 			ref = Ref{Node: from.Node.Element(), Old: from.Old, Wrapped: from.Wrapped}

@@ -48,15 +48,15 @@ func (a *Analysis) deriveTest(call ast.CallExpr, want bool) ([]Plan, bool) {
 		return nil, false
 	}
 	if holds, compares := orderings[name]; compares {
-		if literal(args[0]) != nil {
+		if Constant(args[0]) != nil {
 			args, holds[0], holds[2] = []ast.Expr{args[1], args[0]}, holds[2], holds[0]
 		}
-		return a.deriveComparison(args[0], literal(args[1]), func(order int) bool { return holds[order+1] == want })
+		return a.deriveComparison(args[0], Constant(args[1]), func(order int) bool { return holds[order+1] == want })
 	}
 	if name == operators.In {
 		return a.deriveMembership(args[0], args[1], want)
 	}
-	constant, isString := literal(args[1]).(string)
+	constant, isString := Constant(args[1]).(string)
 	if test := stringTests[name]; test != nil && isRef && isString {
 		values := []any{constant, constant + "a", "a" + constant}
 		if name == "matches" && want {
@@ -129,16 +129,16 @@ func (a *Analysis) deriveMembership(member, collection ast.Expr, want bool) ([]P
 		}), true
 	}
 	ref, isRef := a.Ref(collection)
-	if !isRef || ref.Node.Element() == nil || literal(member) == nil {
+	if !isRef || ref.Node.Element() == nil || Constant(member) == nil {
 		return nil, false
 	}
 	element := Ref{Node: ref.Node.Element(), Old: ref.Old}
-	switch key, _ := literal(member).(string); {
+	switch key, _ := Constant(member).(string); {
 	case ref.Node.MapValue != nil:
 		element.Key = key
 		return presence(element, want), true
 	case want:
-		return element.oneOf([]any{literal(member)}), true
+		return element.oneOf([]any{Constant(member)}), true
 	default:
 		return presence(ref, true), true
 	}

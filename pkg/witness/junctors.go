@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"reflect"
 	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -89,7 +90,6 @@ func JunctorFields(n *crd.Node) []*crd.Node {
 // JunctorsReadValue reports whether its parent's junctors ask more of a property than to be there or not.
 func JunctorsReadValue(n *crd.Node) bool {
 	return n.Step == crd.Property && slices.ContainsFunc(branches(n.Parent.Limits), func(branch *schema.NestedValueValidation) bool {
-		_, constrained := branch.Properties[n.Name]
-		return constrained || len(branch.Enum) > 0
+		return !reflect.ValueOf(branch.Properties[n.Name]).IsZero() || len(branch.Enum) > 0
 	})
 }

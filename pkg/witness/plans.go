@@ -2,12 +2,11 @@ package witness
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
-
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 const (
@@ -91,7 +90,7 @@ func (a *Analysis) toMake(e ast.Expr, want bool) []Plan {
 func (a *Analysis) derive(e ast.Expr, want bool) []Plan {
 	ref, isRef := a.Ref(e)
 	switch {
-	case e.Kind() == ast.LiteralKind && literal(e) == want, !isRef && !a.IsBool(e):
+	case e.Kind() == ast.LiteralKind && Constant(e) == want, !isRef && !a.IsBool(e):
 		return anyway
 	case e.Kind() == ast.LiteralKind:
 		return nil
@@ -133,6 +132,11 @@ func (a *Analysis) deriveLogic(call ast.CallExpr, want bool) ([]Plan, bool) {
 	}
 }
 
+// IsInt reports whether a part has the type int.
+func (a *Analysis) IsInt(e ast.Expr) bool {
+	return a.Expression.AST.NativeRep().GetType(e.ID()).Kind() == types.IntKind
+}
+
 // IsBool reports whether a part has the type bool.
 func (a *Analysis) IsBool(e ast.Expr) bool {
 	return a.Expression.AST.NativeRep().GetType(e.ID()).Kind() == types.BoolKind
@@ -160,8 +164,8 @@ func (a *Analysis) guesses(e ast.Expr) []Plan {
 	collect = func(part ast.Expr) {
 		ref, isRef := a.Ref(part)
 		switch {
-		case literal(part) != nil:
-			constants = append(constants, literal(part))
+		case Constant(part) != nil:
+			constants = append(constants, Constant(part))
 		case part != e && a.IsBool(part) && (isRef || part.Kind() != ast.IdentKind):
 			lists = append(lists, a.toMake(part, true), a.toMake(part, false))
 		case isRef && part.Kind() != ast.ComprehensionKind:
@@ -199,6 +203,11 @@ func (a *Analysis) valueGuesses(ref Ref, beside []Ref, constants []any) []Plan {
 	}
 	values = append(values, b.Alternatives(n)[1:]...)
 	if n.Type == "string" && len(n.Limits.Enum) == 0 || n.XIntOrString {
+		for _, constant := range constants {
+			if whole, ok := constant.(int64); ok {
+				values = append(values, strconv.FormatInt(whole, 10), strconv.FormatInt(whole+1, 10))
+			}
+		}
 		values = append(values, parsable...)
 	}
 	return ref.oneOf(values)
@@ -241,30 +250,6 @@ func (r Ref) oneOf(values []any) []Plan {
 	return plans
 }
 
-// Choices returns the only values of n with which the expression can be true, if its syntax says so.
-func (a *Analysis) Choices(n *crd.Node) ([]any, bool) { return a.choices(a.Root(), n) }
-
-func (a *Analysis) choices(e ast.Expr, n *crd.Node) ([]any, bool) {
-	switch args := e.AsCall().Args(); e.AsCall().FunctionName() {
-	case operators.LogicalAnd:
-		if values, ok := a.choices(args[0], n); ok {
-			return values, true
-		}
-		return a.choices(args[1], n)
-	case operators.LogicalOr:
-		left, leftOK := a.choices(args[0], n)
-		right, rightOK := a.choices(args[1], n)
-		return slices.Concat(left, right), leftOK && rightOK
-	case operators.Equals, operators.In:
-		for i, arg := range args {
-			if ref, _ := a.Ref(arg); ref == (Ref{Node: n}) && arg.Kind() != ast.CallKind {
-				return literals(args[1-i])
-			}
-		}
-	}
-	return nil, false
-}
-
 // WithOthersPresent extends a plan by every field that the expression mentions and that the plan allows.
 func (a *Analysis) WithOthersPresent(plan Plan) Plan {
 	var others Plan
@@ -274,20 +259,4 @@ func (a *Analysis) WithOthersPresent(plan Plan) Plan {
 		}
 	}
 	return append(others, plan...)
-}
-
-// Ensures reports whether some conditions plainly include a has() of the field.
-func (a *Analysis) Ensures(conditions []Condition, field Ref) bool {
-	return slices.ContainsFunc(conditions, func(c Condition) bool {
-		args := c.Expr.AsCall().Args()
-		switch name := c.Expr.AsCall().FunctionName(); {
-		case name == operators.LogicalNot:
-			return a.Ensures([]Condition{{args[0], !c.Want}}, field)
-		case name == operators.LogicalAnd && c.Want, name == operators.LogicalOr && !c.Want:
-			return a.Ensures([]Condition{{args[0], c.Want}, {args[1], c.Want}}, field)
-		default:
-			tested, _ := a.Ref(c.Expr)
-			return c.Want && c.Expr.AsSelect().IsTestOnly() && tested.Node == field.Node && tested.Old == field.Old
-		}
-	})
 }

@@ -43,7 +43,10 @@ var formatted = map[string]string{
 }
 
 // parsable are strings that the parsers of CEL's libraries take.
-var parsable = []any{"1", "1s", "1h", "1.0.0", formatted["uri"], formatted["ipv4"], formatted["cidr"], formatted["datetime"]}
+var parsable = []any{
+	"1", "1s", "1h", "1.0.0", "1Ti", "10.0.0.1", "10.0.0.0/8",
+	formatted["uri"], formatted["ipv4"], formatted["ipv6"], formatted["cidr"], formatted["datetime"],
+}
 
 // scalar returns the first candidate that n allows, or else the first.
 func (b *Builder) scalar(n *crd.Node) (first any) {
@@ -104,7 +107,7 @@ func (b *Builder) candidates(n *crd.Node) iter.Seq[any] {
 
 func plainStrings(n *crd.Node) []any {
 	if s, found := formatted[strings.ReplaceAll(n.Limits.Format, "-", "")]; found {
-		return []any{s}
+		return append([]any{s}, parsable...)
 	}
 	least := leastSize(n)
 	plain := []any{strings.Repeat("a", max(least, 1)), strings.Repeat("1", max(least, 1))}
@@ -143,7 +146,7 @@ func numbers(n *crd.Node) []any {
 }
 
 // matching searches for a string of at least that length that meets n's patterns.
-func (b *Builder) matching(n *crd.Node, least int) (string, bool) {
+func (b *Builder) matching(n *crd.Node, least int, also ...string) (string, bool) {
 	language := Language{Least: least, Most: mostElements}
 	if isObjectName(n) {
 		language = ObjectNames(least, mostElements)
@@ -153,6 +156,7 @@ func (b *Builder) matching(n *crd.Node, least int) (string, bool) {
 			language.Patterns = append(language.Patterns, limits.Pattern)
 		}
 	}
+	language.Patterns = append(language.Patterns, also...)
 	s, result := b.Shortest(language)
 	return s, result == Found
 }

@@ -122,7 +122,15 @@ func (b *Builder) repairsOf(v crd.Violation) []Plan {
 			return nil
 		}
 		a := b.Analyze(v.Rule, v.Rule.Test())
-		return a.Plans(nil, true)
+		plans := a.Plans(nil, true)
+		// Several tests of one string each want a value of their own, so one that meets them all is searched for.
+		for _, m := range a.Values {
+			if patterns := a.Patterns(m); len(patterns) > 0 {
+				s, _ := b.matching(m, leastSize(m), patterns...)
+				plans = append(plans, Plan{{Node: m, Op: Set, Value: s}})
+			}
+		}
+		return plans
 	case "required":
 		return []Plan{{{Node: n, Op: AddKey, Key: v.Key}}}
 	case "allOf", "anyOf", "oneOf", "not":

@@ -68,8 +68,8 @@ func Parts(e ast.Expr) []ast.Expr {
 	}
 }
 
-// literal returns a constant as a JSON value, or nil.
-func literal(e ast.Expr) any {
+// Constant returns a literal as a JSON value, or nil.
+func Constant(e ast.Expr) any {
 	if e.Kind() != ast.LiteralKind {
 		return nil
 	}
@@ -84,13 +84,13 @@ func literal(e ast.Expr) any {
 // literals returns the constants of a list that has nothing else, or of a single constant.
 func literals(e ast.Expr) (values []any, ok bool) {
 	if e.Kind() != ast.ListKind {
-		return []any{literal(e)}, literal(e) != nil
+		return []any{Constant(e)}, Constant(e) != nil
 	}
 	for _, element := range e.AsList().Elements() {
-		if literal(element) == nil {
+		if Constant(element) == nil {
 			return nil, false
 		}
-		values = append(values, literal(element))
+		values = append(values, Constant(element))
 	}
 	return values, true
 }

@@ -178,5 +178,14 @@ func (b *Builder) Alternatives(n *crd.Node) []any {
 			values = append(values, value)
 		}
 	}
+	// Rules may refuse the variants of a string that they parse.
+	if n.Type == "string" && len(n.Rules) > 0 {
+		valid := func(value any) bool { return len(b.Judge(n, value)) == 0 }
+		if !slices.ContainsFunc(values[1:], valid) {
+			if i := slices.IndexFunc(parsable, func(value any) bool { return value != values[0] && valid(value) }); i >= 0 {
+				values = slices.Insert(values, 1, parsable[i])
+			}
+		}
+	}
 	return values
 }

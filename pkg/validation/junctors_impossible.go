@@ -1,0 +1,53 @@
+package validation
+
+import (
+	"slices"
+
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/witness"
+)
+
+// JunctorsImpossible finds oneOf, anyOf and not that no object meets.
+var JunctorsImpossible = &check.Check{
+	Name:     "schema-alternatives-impossible",
+	Severity: check.Error,
+	Summary:  "No combination of an object's fields meets its oneOf, anyOf or not.",
+	Explanation: "Branches that require nothing always match, so two of them break oneOf. So do branches whose fields are " +
+		"all required anyway. It is a warning if only one alternative is impossible, because it requires a field that is not declared.",
+	Example: `source:
+  type: object
+  required: [branch, tag]
+  oneOf: [{required: [branch]}, {required: [tag]}]
+  properties:
+    branch: {type: string}
+    tag: {type: string}`,
+	Remedy: "Let each branch require its own field, and take those out of the object's required.",
+	Run: func(p *check.Pass) {
+		for v, n := range p.Nodes() {
+			if len(n.Limits.OneOf)+len(n.Limits.AnyOf) == 0 && n.Limits.Not == nil {
+				continue
+			}
+			b := witness.For(p, v)
+			if !b.JunctorsImpossible(n, (*crd.Node).Required) {
+				findDeadAlternatives(p, v, n)
+				continue
+			}
+			f := p.ReportField(v, n, "", "no value of %s is valid: no combination of its fields meets its oneOf, anyOf or not", n.Label())
+			f.Help = "let each branch require a declared field of its own, and take those out of the object's required"
+			b.ShowRefusal(f, witness.Plan{{Node: n}}, func(broken *crd.Violation) bool { return broken.Node == n })
+		}
+	},
+}
+
+func findDeadAlternatives(p *check.Pass, v *crd.Version, n *crd.Node) {
+	for _, branch := range slices.Concat(n.Limits.OneOf, n.Limits.AnyOf) {
+		for _, name := range branch.Required {
+			if n.Property(name) == nil && n.Closed() {
+				f := p.ReportField(v, n, "", "an alternative of %s requires %s, which is not declared, and so can never be chosen", n.Label(), name)
+				f.Severity, f.Field, f.Help = check.Warning, crd.JoinField(n.Field(), name), "declare the field, or correct its name"
+				witness.For(p, v).ShowLoss(f, witness.Plan{{Node: n, Op: witness.AddKey, Key: name}}, n, name)
+			}
+		}
+	}
+}
