@@ -1,11 +1,11 @@
 package crd
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
@@ -17,11 +17,11 @@ type tree struct {
 	// neverPrunes is spec.preserveUnknownFields, which only CRDs that began as v1beta1 can have.
 	neverPrunes bool
 
-	prepare  sync.Once
-	internal *apiextensions.JSONSchemaProps // nil if the schema is missing or unusable
-	root     *Node
-	nodes    []*Node
-	rules    []*Rule
+	prepare sync.Once
+	usable  bool
+	root    *Node
+	nodes   []*Node
+	rules   []*Rule
 
 	hasEmbedded, hasDefaultInMap bool
 
@@ -35,40 +35,36 @@ var (
 	noLimits      = &schema.ValueValidation{}
 	anyString     = schema.Structural{Generic: schema.Generic{Type: "string"}}
 	anyObject     = schema.Structural{Generic: schema.Generic{Type: "object"}}
-	allowAnything = schema.Structural{Generic: anyObject.Generic, Extensions: schema.Extensions{XPreserveUnknownFields: true}}
+	allowAnything = apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
 )
 
 func (t *tree) prepared() *tree {
 	t.prepare.Do(func() {
-		root := allowAnything
-		internal := &apiextensions.JSONSchemaProps{}
-		if t.source != nil && apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(t.source, internal, nil) == nil {
-			if converted, err := schema.NewStructural(internal); err == nil {
-				t.internal, root = internal, *converted
-			}
+		var c converter
+		if t.source != nil {
+			t.root = t.grow(&Node{Step: Root}, *t.source, &c)
 		}
-		t.root = t.grow(&Node{Structural: root, Step: Root})
+		if t.usable = t.source != nil && !c.failed; !t.usable {
+			t.nodes, t.rules = nil, nil
+			t.root = t.grow(&Node{Step: Root}, allowAnything, &c)
+		}
 	})
 	return t
 }
 
 func (t *tree) isStructural() bool {
 	t.validate.Do(func() {
-		t.structural = t.prepared().internal != nil && len(schema.ValidateStructural(nil, &t.root.Structural)) == 0
+		t.structural = t.prepared().usable && len(schema.ValidateStructural(nil, &t.root.Structural)) == 0
 	})
 	return t.structural
 }
 
-// grow completes n and builds the nodes below it.
-func (t *tree) grow(n *Node) *Node {
-	n.tree, n.Limits = t, n.ValueValidation
-	if n.Limits == nil {
-		n.Limits = noLimits
-	}
+// grow completes n from its source, and builds the nodes below it. A pointer would put each source on the heap.
+func (t *tree) grow(n *Node, source apiextensionsv1.JSONSchemaProps, c *converter) *Node {
+	n.Structural = c.structural(&source)
+	n.tree, n.Limits = t, cmp.Or(n.ValueValidation, noLimits)
 	first := len(t.nodes)
-	if !n.Implicit {
-		t.nodes = append(t.nodes, n)
-	}
+	t.nodes = append(t.nodes, n)
 	t.hasEmbedded = t.hasEmbedded || n.XEmbeddedResource
 	t.hasDefaultInMap = t.hasDefaultInMap || n.HasDefault() && n.InMap()
 	for i, rule := range n.XValidations {
@@ -76,35 +72,28 @@ func (t *tree) grow(n *Node) *Node {
 	}
 	t.rules = append(t.rules, n.Rules...)
 
-	if len(n.Properties) > 0 {
-		n.Children = make([]*Node, len(n.Properties))
-		n.byName = make(map[string]*Node, len(n.Properties))
-		for i, name := range slices.Sorted(maps.Keys(n.Properties)) {
-			n.Children[i] = t.growBelow(n, Property, name, n.Properties[name])
-			n.byName[name] = n.Children[i]
+	if count := len(source.Properties); count > 0 {
+		n.Children, n.byName, n.Properties = make([]*Node, count), make(map[string]*Node, count), make(map[string]schema.Structural, count)
+		for i, name := range slices.Sorted(maps.Keys(source.Properties)) {
+			child := t.growBelow(n, Property, name, source.Properties[name], c)
+			n.Children[i], n.byName[name], n.Properties[name] = child, child, child.Structural
 		}
 	}
-	if n.Items != nil {
-		n.Item = t.growBelow(n, Item, "", *n.Items)
+	if items := itemSchema(&source); items != nil {
+		n.Item = t.growBelow(n, Item, "", *items, c)
+		n.Items = &n.Item.Structural
 	}
-	if n.AdditionalProperties != nil && n.AdditionalProperties.Structural != nil {
-		n.MapValue = t.growBelow(n, MapValue, "", *n.AdditionalProperties.Structural)
+	if values := valueSchema(&source); values != nil {
+		n.MapValue = t.growBelow(n, MapValue, "", *values, c)
+		n.AdditionalProperties = &schema.StructuralOrBool{Structural: &n.MapValue.Structural, Bool: true}
 	}
-	switch {
-	case n.IsResource():
-		t.imply(n, "apiVersion", anyString)
-		t.imply(n, "kind", anyString)
-		t.imply(n, "metadata", anyObject)
-	case n.IsObjectMeta():
-		t.imply(n, "name", anyString)
-		t.imply(n, "generateName", anyString)
-	}
+	t.imply(n)
 	n.span = [2]int{first, len(t.nodes)}
 	return n
 }
 
-func (t *tree) growBelow(parent *Node, step Step, name string, s schema.Structural) *Node {
-	n := t.grow(&Node{Structural: s, Parent: parent, Step: step, Name: name})
+func (t *tree) growBelow(parent *Node, step Step, name string, source apiextensionsv1.JSONSchemaProps, c *converter) *Node {
+	n := t.grow(&Node{Parent: parent, Step: step, Name: name}, source, c)
 	// The API server runs no rule below a node that has no CEL type.
 	if n.RunsRules() && (n.Type != "" || n.XIntOrString) {
 		parent.ruled = append(parent.ruled, n)
@@ -112,20 +101,32 @@ func (t *tree) growBelow(parent *Node, step Step, name string, s schema.Structur
 	return n
 }
 
-// imply adds a field that every resource has and that rules may read, unless the schema declares it.
-func (t *tree) imply(parent *Node, name string, s schema.Structural) {
-	if parent.byName[name] != nil {
-		return
+// imply adds the fields that every resource has and that rules may read, where the schema does not declare them.
+func (t *tree) imply(n *Node) {
+	var names []string
+	switch {
+	case n.IsResource():
+		names = []string{"apiVersion", "kind", "metadata"}
+	case n.IsObjectMeta():
+		names = []string{"name", "generateName"}
 	}
-	if parent.byName == nil {
-		parent.byName = map[string]*Node{}
+	for _, name := range names {
+		if n.byName[name] != nil {
+			continue
+		}
+		implicit := &Node{Structural: anyString, Limits: noLimits, Parent: n, Step: Property, Name: name, Implicit: true, tree: t}
+		if name == "metadata" {
+			implicit.Structural = anyObject
+		}
+		if t.imply(implicit); n.byName == nil {
+			n.byName = map[string]*Node{}
+		}
+		n.byName[name] = implicit
 	}
-	parent.byName[name] = t.grow(&Node{Structural: s, Parent: parent, Step: Property, Name: name, Implicit: true})
 }
 
-// Internal returns the schema in the API server's internal form, or nil if it is missing or unusable.
-// It must not be changed.
-func (v *Version) Internal() *apiextensions.JSONSchemaProps { return v.tree.prepared().internal }
+// Usable reports whether the version has a schema, and one that the API server can convert.
+func (v *Version) Usable() bool { return v.tree.prepared().usable }
 
 // Rules returns every rule of the version's schema, parents' first.
 func (v *Version) Rules() []*Rule { return v.tree.prepared().rules }

@@ -3,6 +3,7 @@ package crd_test
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	servervalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
@@ -67,8 +69,18 @@ func TestDecodingAgreesWithUpstream(t *testing.T) {
 			t.Fatal(err)
 		}
 		apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(want)
-		if got := fixture.Decode(t, manifest).Definition; !equality.Semantic.DeepEqual(got, want) {
-			t.Errorf("decoded differently (-want +got):\n%s", cmp.Diff(want, got, cmpopts.EquateEmpty()))
+		c := fixture.Decode(t, manifest)
+		if !equality.Semantic.DeepEqual(c.Definition, want) {
+			t.Errorf("decoded differently (-want +got):\n%s", cmp.Diff(want, c.Definition, cmpopts.EquateEmpty()))
+		}
+		for i, v := range c.Versions {
+			var internal apiextensions.JSONSchemaProps
+			if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(want.Spec.Versions[i].Schema.OpenAPIV3Schema, &internal, nil); err != nil {
+				t.Fatal(err)
+			}
+			if whole, err := schema.NewStructural(&internal); v.Usable() != (err == nil) || err == nil && !reflect.DeepEqual(whole, &v.Root().Structural) {
+				t.Errorf("converted differently, with error %v (-want +got):\n%s", err, cmp.Diff(whole, &v.Root().Structural))
+			}
 		}
 	})
 }
@@ -77,7 +89,8 @@ func TestCompilationAndCostAgreeWithUpstream(t *testing.T) {
 	onBothSets(t, 0.03, func(t *testing.T, manifest map[string]any) {
 		for _, v := range crd.DistinctSchemas(fixture.Decode(t, manifest).Versions) {
 			if v.Structural() {
-				compareRules(t, v.Root(), v.Internal(), servervalidation.RootCELContext(v.Internal()))
+				internal := v.Internal()
+				compareRules(t, v.Root(), internal, servervalidation.RootCELContext(internal))
 			}
 		}
 	})

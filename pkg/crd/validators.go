@@ -28,7 +28,7 @@ func (t *tree) schemaValidator() validation.SchemaValidator {
 	v := &t.validators
 	v.buildSchema.Do(func() {
 		// This fails only for $ref, which a schema that became a tree does not have.
-		v.schema, _, _ = validation.NewSchemaValidatorForVersion(t.internal, t.release.compatibility())
+		v.schema, _, _ = validation.NewSchemaValidatorForVersion(t.internal(), t.release.compatibility())
 	})
 	return v.schema
 }

@@ -37,7 +37,7 @@ var Refused = &check.Check{
 
 // ServerErrors returns the API server's errors for creating a CRD, or for updating stored to it, unchanged.
 func ServerErrors(c, stored *crd.CRD) field.ErrorList {
-	return askServer(c, stored, func(c *crd.CRD) (*apiextensions.CustomResourceDefinition, error) { return toInternal(c.Definition) })
+	return askServer(c, stored, func(c *crd.CRD) *apiextensionsv1.CustomResourceDefinition { return c.Definition })
 }
 
 func toInternal(definition *apiextensionsv1.CustomResourceDefinition) (*apiextensions.CustomResourceDefinition, error) {
@@ -46,11 +46,11 @@ func toInternal(definition *apiextensionsv1.CustomResourceDefinition) (*apiexten
 }
 
 // askServer prepares a create or an update as the API server does, and runs its validation.
-func askServer(c, stored *crd.CRD, convert func(*crd.CRD) (*apiextensions.CustomResourceDefinition, error)) field.ErrorList {
-	next, err := convert(c)
+func askServer(c, stored *crd.CRD, shown func(*crd.CRD) *apiextensionsv1.CustomResourceDefinition) field.ErrorList {
+	next, err := toInternal(shown(c))
 	var old *apiextensions.CustomResourceDefinition
 	if err == nil && stored != nil {
-		old, err = convert(stored)
+		old, err = toInternal(shown(stored))
 	}
 	if err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}

@@ -1,84 +1,67 @@
 package validation
 
 import (
-	"errors"
 	"reflect"
 	"slices"
 
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
-var errUnusableSchema = errors.New("a schema is missing or unusable")
-
-// skeleton converts a CRD for the API server's validation, without its rules and its plain fields.
-func skeleton(c *crd.CRD) (*apiextensions.CustomResourceDefinition, error) {
+// skeleton returns a CRD without its rules and its plain fields.
+func skeleton(c *crd.CRD) *apiextensionsv1.CustomResourceDefinition {
 	shell := *c.Definition
 	shell.Spec.Versions = slices.Clone(shell.Spec.Versions)
-	for i := range shell.Spec.Versions {
-		shell.Spec.Versions[i].Schema = nil
-	}
-	internal, err := toInternal(&shell)
-	if err != nil {
-		return nil, err
-	}
-	oneSchema := len(crd.DistinctSchemas(c.Versions)) == 1
 	selects := slices.ContainsFunc(c.Versions, func(v *crd.Version) bool { return len(v.SelectableFields) > 0 })
-	for i, v := range c.Versions {
-		if v.Internal() == nil {
-			return nil, errUnusableSchema
+	for _, v := range crd.DistinctSchemas(c.Versions) {
+		if !v.Usable() {
+			continue
 		}
-		root := *v.Internal()
-		strip(&root, v.Root(), selects)
-		if v.HasEmbedded() {
-			root = *root.DeepCopy() // The validation coerces the metadata in defaults in place.
-		}
-		schema := &apiextensions.CustomResourceValidation{OpenAPIV3Schema: &root}
-		if oneSchema {
-			internal.Spec.Validation = schema
-			break
-		}
-		// Different schemas can have the same skeleton, which the internal form does not allow.
+		root, _ := strip(*v.Schema.OpenAPIV3Schema, v.Root(), selects)
+		// Different schemas can have the same skeleton, and the API server treats versions that all agree apart.
 		root.Description = v.Name
-		internal.Spec.Versions[i].Schema = schema
+		for i, each := range c.Versions {
+			if each.SharesSchema(v) {
+				shell.Spec.Versions[i].Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &root}
+			}
+		}
 	}
-	return internal, nil
+	return &shell
 }
 
-// strip takes the rules and the plain properties out of a shallow copy of a schema, and reports whether
+// strip returns a schema without its rules and its plain properties, and reports whether
 // all of it is plain. With keepAll, something above refers to the properties, and they stay.
-func strip(s *apiextensions.JSONSchemaProps, n *crd.Node, keepAll bool) (plain bool) {
+func strip(s apiextensionsv1.JSONSchemaProps, n *crd.Node, keepAll bool) (_ apiextensionsv1.JSONSchemaProps, plain bool) {
 	s.XValidations = nil
 	keepAll = keepAll || n.HasDefault() || n.IsObjectMeta() || len(s.AllOf)+len(s.AnyOf)+len(s.OneOf) > 0 || s.Not != nil
 	keepOwn := keepAll || n.IsResource() || s.AdditionalProperties != nil
-	plain = hasPlainKeywords(s)
+	plain = hasPlainKeywords(&s)
 	declared := s.Properties
-	if len(declared) > 0 {
-		s.Properties = map[string]apiextensions.JSONSchemaProps{}
-	}
-	var property apiextensions.JSONSchemaProps
+	s.Properties = nil
 	for _, child := range n.Children {
-		property = declared[child.Name]
-		plainChild := strip(&property, child, keepAll)
+		property, plainChild := strip(declared[child.Name], child, keepAll)
 		if plain = plain && plainChild; !plainChild || keepOwn || n.Step == crd.Item && slices.Contains(n.Parent.XListMapKeys, child.Name) {
+			if s.Properties == nil {
+				s.Properties = map[string]apiextensionsv1.JSONSchemaProps{}
+			}
 			s.Properties[child.Name] = property
 		}
 	}
 	if n.Item != nil {
-		s.Items = &apiextensions.JSONSchemaPropsOrArray{Schema: new(*s.Items.Schema)}
-		plain = strip(s.Items.Schema, n.Item, keepAll) && plain
+		items, plainItems := strip(*s.Items.Schema, n.Item, keepAll)
+		s.Items, plain = &apiextensionsv1.JSONSchemaPropsOrArray{Schema: &items}, plain && plainItems
 	}
 	if n.MapValue != nil {
-		s.AdditionalProperties = &apiextensions.JSONSchemaPropsOrBool{Allows: true, Schema: new(*s.AdditionalProperties.Schema)}
-		plain = strip(s.AdditionalProperties.Schema, n.MapValue, keepAll) && plain
+		values, plainValues := strip(*s.AdditionalProperties.Schema, n.MapValue, keepAll)
+		s.AdditionalProperties, plain = &apiextensionsv1.JSONSchemaPropsOrBool{Allows: true, Schema: &values}, plain && plainValues
 	}
-	return plain
+	return s, plain
 }
 
 // hasPlainKeywords reports whether a schema has only keywords that the API server takes with any value.
 // It names those, so that a keyword which Kubernetes adds later is not plain.
-func hasPlainKeywords(s *apiextensions.JSONSchemaProps) bool {
+func hasPlainKeywords(s *apiextensionsv1.JSONSchemaProps) bool {
 	rest := *s
 	switch s.Type {
 	case "object":
