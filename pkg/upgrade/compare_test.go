@@ -114,6 +114,19 @@ properties:
 	}
 }
 
+func TestARuleWithVeryManyConstantsGoesToTheReplay(t *testing.T) {
+	rule := func(count int) map[string]any {
+		terms := make([]string, count)
+		for i := range terms {
+			terms[i] = fmt.Sprint("self != ", i)
+		}
+		return fixture.Fragment(t, "f: {type: integer, x-kubernetes-validations: [{rule: "+strings.Join(terms, " && ")+"}]}")
+	}
+	if few, many := sentences(t, rule(20), rule(19)), sentences(t, rule(300), rule(299)); few != "" || many == "" {
+		t.Errorf("got %q and %.50q, want a proof for the short rule only", few, many)
+	}
+}
+
 func TestACRDAgainstItselfGivesNothing(t *testing.T) {
 	for _, manifest := range append(fixture.Corpus(t, "crds"), fixture.Corpus(t, "upgrades")...) {
 		old := fixture.Decode(t, manifest)

@@ -10,8 +10,11 @@ import (
 	"github.com/crdguard/crdguard/pkg/witness"
 )
 
-// mostWorlds bounds the proof for one rule. Past it the rule goes to the replay.
-const mostWorlds = 4096
+// The limits of the proof for one rule. Past them the rule goes to the replay.
+const (
+	mostWorlds    = 4096
+	mostConstants = 256
+)
 
 // follows reports whether a new rule provably holds wherever the old schema and its rules at the same
 // field did. Most new rules do: they are about new fields, or allow one more value.
@@ -23,15 +26,19 @@ func (c comparer) follows(r *crd.Rule, old []*crd.Rule) bool {
 	w := &world{schema: c.old.Root()}
 	w.addConstants(claim.Root())
 	var premises []*witness.Analysis
+	sourceBytes := len(r.Rule)
 	for _, before := range old {
 		// A rule with oldSelf held only on the writes on which it ran.
 		if test := before.Test(); test.Err == nil && (!test.UsesOldSelf || r.Test().UsesOldSelf && before.RunsWithoutOld() == r.RunsWithoutOld()) {
-			premises = append(premises, c.builder.Analyze(before, test))
+			premises, sourceBytes = append(premises, c.builder.Analyze(before, test)), sourceBytes+len(before.Rule)
 			w.addConstants(premises[len(premises)-1].Root())
 		}
 	}
+	if len(w.constants)+len(w.numbers) > mostConstants {
+		return false
+	}
 	const bytesPerTrial = 400
-	for i := 0; i < mostWorlds && c.builder.Spend(1+len(r.Rule)/bytesPerTrial); i++ {
+	for i := 0; i < mostWorlds && c.builder.Spend(1+sourceBytes/bytesPerTrial); i++ {
 		w.facts, w.asked = map[string]any{}, 0
 		if !w.holds(claim, true) && !slices.ContainsFunc(premises, func(premise *witness.Analysis) bool { return !w.holds(premise, false) }) {
 			return false
@@ -86,6 +93,9 @@ func (w *world) holds(a *witness.Analysis, isClaim bool) bool {
 }
 
 func (w *world) addConstants(e ast.Expr) {
+	if len(w.constants)+len(w.numbers) > mostConstants {
+		return
+	}
 	if e.Kind() == ast.LiteralKind {
 		switch constant := witness.Constant(e).(type) {
 		case string:
@@ -93,7 +103,9 @@ func (w *world) addConstants(e ast.Expr) {
 				w.constants = append(w.constants, constant)
 			}
 		case int64:
-			w.numbers = append(w.numbers, constant)
+			if !slices.Contains(w.numbers, constant) {
+				w.numbers = append(w.numbers, constant)
+			}
 		}
 	}
 	for _, part := range witness.Parts(e) {
@@ -116,6 +128,10 @@ func (w *world) has(name string, n *crd.Node) bool {
 
 // number settles a whole number, as far as comparing it with the rules' constants can tell. n is its field, or nil.
 func (w *world) number(name string, n *crd.Node, canFail bool) any {
+	name = "number " + name
+	if fact, settled := w.facts[name]; settled {
+		return fact
+	}
 	edges := slices.Clone(w.numbers)
 	least, most := math.Inf(-1), math.Inf(1)
 	if n != nil && n.Limits.Minimum != nil && math.Abs(*n.Limits.Minimum) < 1<<52 {
@@ -127,9 +143,10 @@ func (w *world) number(name string, n *crd.Node, canFail bool) any {
 		edges = append(edges, int64(most))
 	}
 	var options []any
+	slices.Sort(edges)
 	for _, edge := range edges {
 		for _, near := range []int64{edge - 1, edge, edge + 1} {
-			if float64(near) >= least && float64(near) <= most && !slices.Contains(options, any(near)) {
+			if float64(near) >= least && float64(near) <= most && !slices.Contains(options[max(len(options)-3, 0):], any(near)) {
 				options = append(options, near)
 			}
 		}
@@ -137,7 +154,7 @@ func (w *world) number(name string, n *crd.Node, canFail bool) any {
 	if canFail || len(options) == 0 {
 		options = append(options, failed)
 	}
-	return w.choose("number "+name, options...)
+	return w.choose(name, options...)
 }
 
 // valueOf settles the value of a field that is there, as far as rules can tell values apart.
