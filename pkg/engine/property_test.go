@@ -3,9 +3,11 @@ package engine_test
 import (
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
@@ -49,6 +51,28 @@ func TestVerdictIsUpstreamsOnGeneratedCRDs(t *testing.T) {
 	}
 	if accepted < 300 || refused < 300 {
 		t.Errorf("only %d accepted and %d refused CRDs were compared", accepted, refused)
+	}
+}
+
+func TestOneCRDCanBeJudgedFromManyGoroutines(t *testing.T) {
+	e := engine.New(engine.Options{})
+	for seed := range 60 {
+		g := fixture.NewGenerator(seed)
+		spec := g.Object(3)
+		value := g.Value(spec, 0.05)
+		judge := func(c *crd.CRD) string {
+			_, findings := e.Object(c, runtime.DeepCopyJSON(fixture.Widget("w", value)), nil)
+			return checksOf(slices.Concat(e.Refusals(c, nil), e.Faults(c, nil), findings))
+		}
+		shared, results := fixture.Decode(t, fixture.WithSpec(spec)), make([]string, 4)
+		var judges sync.WaitGroup
+		for i := range results {
+			judges.Go(func() { results[i] = judge(shared) })
+		}
+		judges.Wait()
+		if want := judge(fixture.Decode(t, fixture.WithSpec(spec))); slices.ContainsFunc(results, func(got string) bool { return got != want }) {
+			t.Fatalf("seed %d: got %q, want %q from each", seed, results, want)
+		}
 	}
 }
 

@@ -53,8 +53,10 @@ func TestUpgradeCases(t *testing.T) {
 	for _, u := range cases {
 		t.Run(u.name, func(t *testing.T) {
 			c.store(t, u.old, u.object)
-			if a := c.apply(t.Context(), u.fixed, dryRun); a.err != nil || a.warned(u.Field+": crdguard ") {
-				t.Errorf("want the safe form admitted without a warning at %q, got %s", u.Field, a)
+			// A safe form may add a rule that no stored object breaks, which is still news for manifests.
+			atField := u.Field + ": crdguard "
+			if a := c.apply(t.Context(), u.fixed, dryRun); a.err != nil || a.warned(atField) && !a.warned(atField, "no stored object is harmed") {
+				t.Errorf("want the safe form admitted without a warning of harm at %q, got %s", u.Field, a)
 			}
 
 			write := func() answer { return c.apply(t.Context(), u.faulty) }
