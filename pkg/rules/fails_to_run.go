@@ -14,8 +14,8 @@ var FailsToRun = &check.Check{
 	Name:     "cel-fails-to-run",
 	Severity: check.Warning,
 	Summary:  "A rule fails to run on an object that the schema allows.",
-	Explanation: "It reads an optional field, a map's key or a list's item that is not there, divides by zero, or gives an " +
-		"int-or-string to a function that takes only one of the two. The object is refused with an error such as " +
+	Explanation: "It reads an optional field, a map's key or a list's item that is not there, divides by zero, converts a string " +
+		"that the pattern allows and int() or duration() does not, or gives a function a null or the wrong half of an int-or-string. The object is refused with an error such as " +
 		"\"no such key\", and a stored one can no longer be updated at all. It is a note if no whole witness shows it.",
 	Example: `storage:
   type: object

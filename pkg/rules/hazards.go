@@ -35,6 +35,8 @@ var (
 	emptyOption  = &hazardKind{failure: "optional.none()", when: "is not set", help: "test hasValue() first, or use orValue()"}
 	noOldValue   = &hazardKind{failure: "optional.none()", when: "has no old value, as on every create", help: "test oldSelf.hasValue() first", onCreate: true}
 	zeroDivisor  = &hazardKind{failure: "by zero", when: "is 0", help: "test for 0 first, or set a minimum"}
+	badText      = &hazardKind{failure: "type conversion error", when: "is a string that its pattern allows and the conversion does not", help: "narrow the pattern, or test for such strings first"}
+	isNull       = &hazardKind{failure: "no such overload", when: "is null", help: "compare it with null first, or drop nullable"}
 	isInteger    = &hazardKind{failure: "no such overload", when: "is an integer", help: "test its type first, as in type(self) == int || ..."}
 	isString     = &hazardKind{failure: "no such overload", when: "is a string", help: "test its type first, as in type(self) == string || ..."}
 )
@@ -107,19 +109,48 @@ func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []witness.Co
 		add(emptyOption, ref, witness.Edit{Node: ref.Node.Parent}, witness.Edit{Node: ref.Node, Op: witness.Remove})
 	case e.Kind() == ast.CallKind && !slices.Contains(takesAnyType, name):
 		for i, arg := range args {
-			operand, _ := f.Ref(arg)
-			switch n := operand.Node; {
-			case n == nil || operand.IsKey:
-			case n.XIntOrString:
-				add(isInteger, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Number(n)})
-				add(isString, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Text(n)})
-			case n.Item != nil && (name == "min" || name == "max"):
-				add(emptyList, operand, witness.Edit{Node: n, Op: witness.Resize})
-			case i == 1 && n.Type == "integer" && (name == operators.Divide || name == operators.Modulo):
-				add(zeroDivisor, operand, witness.Edit{Node: n, Op: witness.Set, Value: int64(0)})
+			if operand, _ := f.Ref(arg); operand.Node != nil && !operand.IsKey {
+				f.inspectOperand(name, i, operand, add)
 			}
 		}
 	}
+}
+
+func (f *hazardFinder) inspectOperand(name string, i int, operand witness.Ref, add func(*hazardKind, witness.Ref, ...witness.Edit)) {
+	n := operand.Node
+	if s, found := f.unconvertible(name, n); found {
+		add(badText, operand, witness.Edit{Node: n, Op: witness.Set, Value: s})
+	}
+	switch {
+	case n.Nullable && n.Step != crd.Property:
+		add(isNull, operand, witness.Edit{Node: n, Op: witness.Set})
+	case n.XIntOrString:
+		add(isInteger, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Number(n)})
+		add(isString, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Text(n)})
+	case n.Item != nil && (name == "min" || name == "max"):
+		add(emptyList, operand, witness.Edit{Node: n, Op: witness.Resize})
+	case i == 1 && n.Type == "integer" && (name == operators.Divide || name == operators.Modulo):
+		add(zeroDivisor, operand, witness.Edit{Node: n, Op: witness.Set, Value: int64(0)})
+	}
+}
+
+// convertible holds the strings that each conversion takes.
+var convertible = map[string]string{
+	"int":      `^[+-]?[0-9]+$`,
+	"duration": `^[+-]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`,
+}
+
+// unconvertible finds a string that a field's pattern promises to take and a conversion does not. Without
+// a pattern, the failing conversion is how the rule refuses other strings.
+func (f *hazardFinder) unconvertible(function string, n *crd.Node) (string, bool) {
+	if convertible[function] == "" || n.Limits.Pattern == "" {
+		return "", false
+	}
+	least, most := n.SizeRange()
+	s, result := f.builder.Shortest(witness.Language{
+		Patterns: []string{n.Limits.Pattern}, Except: convertible[function], Least: int(min(max(least, 1), longestTried)), Most: int(min(most, longestTried)),
+	})
+	return s, result == witness.Found
 }
 
 const longestTried = 1 << 10
@@ -135,6 +166,7 @@ func (f *hazardFinder) inspectRead(ref witness.Ref, args []ast.Expr, reached []w
 	case n.Step == crd.MapValue:
 		if key, _ := f.Ref(args[1]); key.Node != n.Parent {
 			add(missingKey, holder, witness.Edit{Node: n.Parent, Op: witness.Resize})
+			add(missingKey, holder, witness.Edit{Node: n.Parent, Op: witness.OnlyKey, Key: "other"})
 		}
 	case n.Step == crd.Item:
 		least, _ := n.Parent.SizeRange()

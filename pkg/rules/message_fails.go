@@ -44,7 +44,7 @@ func checkMessage(p *check.Pass, v *crd.Version, r *crd.Rule) {
 		if b.Exhausted() {
 			return
 		}
-		for _, start := range h.plans(message) {
+		for _, start := range append(h.plans(message), nil) {
 			// The message is only built once the rule has given false.
 			plans := test.Plans(start, false)
 			if slices.ContainsFunc(plans[:min(len(plans), mostHazardPlans)], func(plan witness.Plan) bool {

@@ -91,6 +91,19 @@ func TestRulesThatFailToRun(t *testing.T) {
 	}
 	// Another rule refuses the object in any case, so no witness is refused for this alone.
 	rows = append(rows, fixture.Row{Fragment: withRules("has(self.opt)", "self.opt > 0"), Want: "note[cel-fails-to-run] spec.opt"})
+	for schema, field := range map[string]string{
+		`{type: string, pattern: '^[0-9]+[smh]$', x-kubernetes-validations: [{rule: "duration(self) > duration('1s')"}]}`:  "",
+		`{type: string, x-kubernetes-validations: [{rule: "duration(self) > duration('1s')"}]}`:                            "",
+		`{type: string, pattern: '^[0-9]+[smhd]$', x-kubernetes-validations: [{rule: "duration(self) > duration('1s')"}]}`: "spec.f",
+		`{x-kubernetes-int-or-string: true, pattern: '^[0-9]+%$', x-kubernetes-validations: [{rule: "int(self) > 0"}]}`:    "spec.f",
+		`{type: array, items: {type: integer, nullable: true}, x-kubernetes-validations: [{rule: "self.all(x, x > 0)"}]}`:  "spec.f.*",
+	} {
+		row := fixture.Row{Fragment: "f: " + schema}
+		if field != "" {
+			row.Want = "warning[cel-fails-to-run] " + field
+		}
+		rows = append(rows, row)
+	}
 	fixture.Expect(t, []*check.Check{rules.FailsToRun}, rows)
 }
 
@@ -99,6 +112,8 @@ func TestMessagesThatFail(t *testing.T) {
 		{Fragment: withRules(`{rule: "!has(self.x__dash__y)", messageExpression: "'not ' + self.x__dash__y"}`)},
 		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "self.namespace"}`), Want: "warning[cel-message-fails] spec.namespace"},
 		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "self.namespace", message: m}`), Want: "note[cel-message-fails] spec.namespace"},
+		{Fragment: withRules(`{rule: "self.must == oldSelf.must", messageExpression: "oldSelf.namespace"}`), Want: "warning[cel-message-fails] spec.namespace"},
+		{Fragment: withRules(`{rule: "self.port != 0", messageExpression: "'was ' + self.port"}`), Want: "warning[cel-message-fails] spec.port"},
 		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "'a\\nb'"}`), Want: "warning[cel-message-fails] spec"},
 	})
 }

@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/crdguard/crdguard/pkg/check"
@@ -51,7 +52,12 @@ func checkRuntimeCost(p *check.Pass, v *crd.Version) {
 		if mayExceedRequest || l.perCall(largest) > crd.CallCostLimit {
 			l.calibrate(witness.For(p, v))
 		}
-		if l.perCall(largest) > crd.CallCostLimit && showExcess(p, v, []*load{l}, shrunk(l.growth, crd.CallCostLimit, l.perCall)) {
+		if l.perCall(largest) <= crd.CallCostLimit {
+			continue
+		}
+		// A loop that ends early can cost less on lists of unequal length than the prediction says.
+		small := shrunk(l.growth, crd.CallCostLimit, l.perCall)
+		if showExcess(p, v, []*load{l}, small) || !maps.Equal(small.Sizes, l.growth.Sizes) && showExcess(p, v, []*load{l}, l.growth) {
 			return
 		}
 	}

@@ -210,6 +210,10 @@ func (a *Analysis) valueGuesses(ref Ref, beside []Ref, constants []any) []Plan {
 		}
 		values = append(values, parsable...)
 	}
+	// A new value differs from the old one only if that is held where it is.
+	if before := (Ref{Node: n, Old: true, Wrapped: ref.Wrapped}); !ref.Old && slices.Contains(beside, before) {
+		return a.both(before.oneOf([]any{b.Minimal(n)}), ref.oneOf(values))
+	}
 	return ref.oneOf(values)
 }
 
