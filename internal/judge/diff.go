@@ -50,7 +50,7 @@ func (r *Run) Diff(ctx context.Context, in DiffInput) error {
 			if stored == nil {
 				return append(r.Engine.Check(next), r.Engine.Apply(upgrade.MissingConversion(ctx, next, env))...), nil
 			}
-			// Below its MinSeverity the engine may not tell new findings from old ones, so those are not counted.
+			// The engine leaves out an update's faults below MinSeverity, so a count of the rest would mislead.
 			tooMild := func(f check.Finding) bool { return f.Severity < r.Engine.MinSeverity }
 			return slices.DeleteFunc(r.Engine.Diff(ctx, next, stored, env), tooMild), nil
 		})
