@@ -7,13 +7,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/crdguard/crdguard/internal/cli"
-	"github.com/crdguard/crdguard/internal/server"
+	"github.com/crdguard/crdguard/internal/webhook"
 )
 
 func main() {
 	ctx := signals.SetupSignalHandler()
-	if args, found := server.CutDryRun(os.Args[1:]); found {
+	if args, found := webhook.CutDryRun(os.Args[1:]); found {
 		os.Exit(cli.DryRun(ctx, args))
 	}
-	os.Exit(server.Main(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(webhook.Main(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }

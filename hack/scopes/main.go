@@ -1,4 +1,4 @@
-// Command scopes writes pkg/mutation's table of built-in kinds from the OpenAPI
+// Command scopes writes internal/core/mutation's table of built-in kinds from the OpenAPI
 // document of the Kubernetes release that hack/tools pins. Parsing that document
 // at run time would take longer than a whole run of the CLI.
 package main
@@ -17,7 +17,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 func main() {
@@ -26,7 +26,7 @@ func main() {
 	}
 }
 
-// generate runs in pkg/mutation.
+// generate runs in internal/core/mutation.
 func generate() error {
 	download := exec.CommandContext(context.Background(), "go", "mod", "download", "-C", "../../hack/tools", "-json", "k8s.io/kubernetes")
 	answer, err := download.Output()
@@ -71,8 +71,8 @@ func readScopes(path string) (map[string]string, error) {
 	var document struct {
 		Paths map[string]struct {
 			Post struct {
-				Action string           `json:"x-kubernetes-action"`
-				Kind   schema.GroupKind `json:"x-kubernetes-group-version-kind"`
+				Action string                  `json:"x-kubernetes-action"`
+				Kind   runtimeschema.GroupKind `json:"x-kubernetes-group-version-kind"`
 			}
 		}
 	}

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/crdguard/crdguard/internal/judge"
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cli/run"
 )
 
 func newAudit() *cobra.Command {
@@ -23,10 +23,10 @@ With -n it reads the objects of that namespace only.`,
 	o.useCluster = true
 	skipObjects := command.Flags().Bool("skip-objects", false, "judge the CRDs only")
 	command.RunE = func(command *cobra.Command, names []string) error {
-		work := func(run *judge.Run) error {
+		work := func(runner *run.Runner) error {
 			line := newProgress(command.ErrOrStderr())
 			defer line.clear()
-			return run.Audit(command.Context(), judge.AuditInput{Names: names, SkipObjects: *skipObjects, Progress: line.show})
+			return runner.Audit(command.Context(), run.AuditInput{Names: names, SkipObjects: *skipObjects, Progress: line.show})
 		}
 		return o.judge(command, &inputs{}, work, o.toOutput(command))
 	}

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/crdguard/crdguard/internal/judge"
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cli/run"
 )
 
 // crdFlags say where the CRDs for custom resources come from.
@@ -21,8 +21,8 @@ func bindCRDFlags(command *cobra.Command, o *options) *crdFlags {
 	return c
 }
 
-func (c *crdFlags) input(in *inputs, paths []string) judge.CheckInput {
-	return judge.CheckInput{Files: in.find(paths...), CRDs: in.find(c.paths...), RequireCRDs: c.required}
+func (c *crdFlags) input(in *inputs, paths []string) run.CheckInput {
+	return run.CheckInput{Files: in.find(paths...), CRDs: in.find(c.paths...), RequireCRDs: c.required}
 }
 
 func newCheck() *cobra.Command {
@@ -43,7 +43,7 @@ from --cluster. Objects of other kinds are counted as skipped.`,
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		in := inputs{stdin: command.InOrStdin()}
 		input := crds.input(&in, paths)
-		work := func(run *judge.Run) error { return run.Check(command.Context(), input) }
+		work := func(runner *run.Runner) error { return runner.Check(command.Context(), input) }
 		return o.judge(command, &in, work, o.toOutput(command))
 	}
 	return command

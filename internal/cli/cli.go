@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/internal/version"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
@@ -58,7 +58,7 @@ func execute(ctx context.Context, command *cobra.Command, args []string) int {
 	case errors.Is(err, errFailed):
 		return exitFailed
 	default:
-		command.PrintErrln("crdguard:", report.Printable(err.Error()))
+		command.PrintErrln("crdguard:", text.Printable(err.Error()))
 		return exitCouldNotRun
 	}
 }

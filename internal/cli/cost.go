@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdguard/crdguard/internal/judge"
-	"github.com/crdguard/crdguard/internal/report"
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cli/run"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/rules"
 )
 
@@ -32,8 +32,8 @@ The formats other than text and json hold the findings only.`,
 		in := inputs{stdin: command.InOrStdin()}
 		files := in.find(paths...)
 		var costs []rules.SchemaCost
-		work := func(run *judge.Run) (err error) {
-			costs, err = run.Cost(command.Context(), files)
+		work := func(runner *run.Runner) (err error) {
+			costs, err = runner.Cost(command.Context(), files)
 			return err
 		}
 		return o.judge(command, &in, work, func(result *report.Report) error { return o.writeCosts(command, costs, result) })
@@ -67,20 +67,20 @@ func (o *options) writeCosts(command *cobra.Command, costs []rules.SchemaCost, r
 // writeSchemaCost leaves errors to out, which keeps the first.
 func writeSchemaCost(out *bufio.Writer, cost *rules.SchemaCost, palette report.Palette) {
 	fmt.Fprintf(out, "%s costs %s, %s of the schema budget\n\n",
-		palette.Paint(report.Bold, report.Printable(cost.CRD+" "+strings.Join(cost.Versions, ", "))),
-		rules.Thousands(cost.Total), share(cost.Total, cost.Budgets.Schema))
+		palette.Paint(report.Bold, text.Printable(cost.CRD+" "+strings.Join(cost.Versions, ", "))),
+		text.Thousands(cost.Total), share(cost.Total, cost.Budgets.Schema))
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "COST\tRUNS\tTOTAL\tOF SCHEMA\tOF RULE BUDGET\t")
 	for _, rule := range cost.Rules {
-		source := crd.Shorten(rule.Source)
+		source := text.Shorten(rule.Source)
 		if rule.Key != "rule" {
 			source = rule.Key + " " + source
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t %s  %s\n",
-			rules.Thousands(rule.Cost), rules.Thousands(rule.Runs), rules.Thousands(rule.Total),
+			text.Thousands(rule.Cost), text.Thousands(rule.Runs), text.Thousands(rule.Total),
 			share(rule.Total, cost.Budgets.Schema), share(rule.Total, cost.Budgets.Rule), bar(rule.Total, cost.Budgets.Rule, palette),
-			report.Printable(fieldLabel(rule.Field)+": "+source))
+			text.Printable(fieldLabel(rule.Field)+": "+source))
 	}
 	_ = table.Flush()
 	fmt.Fprintln(out)
@@ -92,7 +92,7 @@ func writeSchemaCost(out *bufio.Writer, cost *rules.SchemaCost, palette report.P
 func writeAdvice(out io.Writer, cost *rules.SchemaCost) {
 	advice := cost.Advice
 	if len(advice.Bounds) > 0 {
-		fmt.Fprintf(out, "  With these bounds the schema costs %s, %s of its budget:\n\n", rules.Thousands(advice.Total), share(advice.Total, cost.Budgets.Schema))
+		fmt.Fprintf(out, "  With these bounds the schema costs %s, %s of its budget:\n\n", text.Thousands(advice.Total), share(advice.Total, cost.Budgets.Schema))
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "  FIELD\tBOUND\tNOW\tKUBEBUILDER MARKER")
 		for _, bound := range advice.Bounds {
@@ -100,7 +100,7 @@ func writeAdvice(out io.Writer, cost *rules.SchemaCost) {
 			if bound.Current != nil {
 				now = fmt.Sprint(*bound.Current)
 			}
-			fmt.Fprintf(table, "  %s\t%s: %d\t%s\t%s\n", report.Printable(fieldLabel(bound.Field)), bound.Keyword, bound.Value, now, bound.Marker)
+			fmt.Fprintf(table, "  %s\t%s: %d\t%s\t%s\n", text.Printable(fieldLabel(bound.Field)), bound.Keyword, bound.Value, now, bound.Marker)
 		}
 		_ = table.Flush()
 		fmt.Fprintln(out)
@@ -122,7 +122,7 @@ func share(cost, budget uint64) string {
 	case ratio >= 1e6:
 		return ">1,000,000x"
 	case ratio >= 10:
-		return rules.Thousands(uint64(ratio)) + "x"
+		return text.Thousands(uint64(ratio)) + "x"
 	case ratio > 0 && ratio < 0.001:
 		return "<0.1%"
 	default:

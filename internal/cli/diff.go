@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdguard/crdguard/internal/judge"
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cli/run"
 )
 
 func newDiff() *cobra.Command {
@@ -36,8 +36,8 @@ Supply them with --objects, or read them and the old CRDs with --cluster.`,
 			oldPaths, newPaths = nil, paths
 		}
 		in := inputs{stdin: command.InOrStdin()}
-		input := judge.DiffInput{Old: in.find(oldPaths...), New: in.find(newPaths...), Objects: in.find(*objects...)}
-		work := func(run *judge.Run) error { return run.Diff(command.Context(), input) }
+		input := run.DiffInput{Old: in.find(oldPaths...), New: in.find(newPaths...), Objects: in.find(*objects...)}
+		work := func(runner *run.Runner) error { return runner.Diff(command.Context(), input) }
 		return o.judge(command, &in, work, o.toOutput(command))
 	}
 	return command

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdguard/crdguard/internal/judge"
-	"github.com/crdguard/crdguard/internal/krm"
-	"github.com/crdguard/crdguard/internal/manifest"
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cli/report/krm"
+	"github.com/crdguard/crdguard/internal/cli/run"
 )
 
 // functionSettings are the flags that a functionConfig may set. None writes a file or reaches a cluster.
@@ -66,7 +66,7 @@ The data of the functionConfig can set these flags: ` + strings.Join(functionSet
 		}
 		input := crds.input(&in, nil)
 		input.Files, o.allowEmpty = files, list.Empty()
-		work := func(run *judge.Run) error { return run.Check(command.Context(), input) }
+		work := func(runner *run.Runner) error { return runner.Check(command.Context(), input) }
 		return o.judge(command, &in, work, func(result *report.Report) error {
 			list.AddResults(result.Findings)
 			// kustomize shows a function's standard error, and not its results.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crdguard/crdguard/internal/judge"
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cli/run"
 )
 
 const formatYAML report.Format = "yaml"
@@ -24,7 +24,7 @@ Findings go to standard error.`,
 	}
 	o, flags := bindFileOptions(command, formatYAML, report.JSON), command.Flags()
 	crds := bindCRDFlags(command, o)
-	var input judge.PreviewInput
+	var input run.PreviewInput
 	old := flags.StringArray("old", nil, "judge as updates of the objects at this `path` (repeatable)")
 	flags.BoolVar(&input.Explain, "diff", false, "print only what changes, and why")
 	flags.StringVar(&input.Author.User, "author", "", "user `name` for the change-cause")
@@ -35,9 +35,9 @@ Findings go to standard error.`,
 		input.CheckInput, input.Old = crds.input(&in, paths), in.find(*old...)
 		layout := o.previewLayout(command, input.Explain)
 		input.Render = layout.render
-		var objects []judge.Rendered
-		work := func(run *judge.Run) (err error) {
-			objects, err = run.Preview(command.Context(), input)
+		var objects []run.Rendered
+		work := func(runner *run.Runner) (err error) {
+			objects, err = runner.Preview(command.Context(), input)
 			return err
 		}
 		return o.judge(command, &in, work, func(result *report.Report) error {

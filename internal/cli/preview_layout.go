@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 	yamlv2 "go.yaml.in/yaml/v2"
 
-	"github.com/crdguard/crdguard/internal/judge"
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cli/run"
+	"github.com/crdguard/crdguard/internal/core/text"
 )
 
 // previewLayout is one of preview's outputs: how to render an object, and how to put the results together.
 type previewLayout struct {
-	render func(judge.Previewed) ([]byte, error)
+	render func(run.Previewed) ([]byte, error)
 	join   func(io.Writer, [][]byte) error
 }
 
@@ -27,21 +28,21 @@ func (o *options) previewLayout(command *cobra.Command, changesOnly bool) previe
 		}}
 	case changesOnly:
 		palette := o.color.palette(command.OutOrStdout())
-		return previewLayout{func(p judge.Previewed) ([]byte, error) { return changesAsText(p, palette), nil }, joinWith("")}
+		return previewLayout{func(p run.Previewed) ([]byte, error) { return changesAsText(p, palette), nil }, joinWith("")}
 	case o.output == report.JSON:
-		return previewLayout{func(p judge.Previewed) ([]byte, error) { return json.Marshal(p.Object) }, joinAsList}
+		return previewLayout{func(p run.Previewed) ([]byte, error) { return json.Marshal(p.Object) }, joinAsList}
 	default:
 		// kubectl's YAML library quotes just what kubectl would otherwise misread.
-		return previewLayout{func(p judge.Previewed) ([]byte, error) { return yamlv2.Marshal(p.Object) }, joinWith("---\n")}
+		return previewLayout{func(p run.Previewed) ([]byte, error) { return yamlv2.Marshal(p.Object) }, joinWith("---\n")}
 	}
 }
 
-func (l previewLayout) write(command *cobra.Command, objects []judge.Rendered) error {
+func (l previewLayout) write(command *cobra.Command, objects []run.Rendered) error {
 	texts := make([][]byte, len(objects))
 	for i, object := range objects {
 		texts[i] = object.Text
 		for _, warning := range object.Warnings {
-			command.PrintErrln("warning:", report.Printable(report.ObjectName(object.Name)+": "+warning))
+			command.PrintErrln("warning:", text.Printable(report.ObjectName(object.Name)+": "+warning))
 		}
 	}
 	return l.join(command.OutOrStdout(), texts)
@@ -71,11 +72,11 @@ func rawJSON(texts [][]byte) []json.RawMessage {
 	return raw
 }
 
-func changesAsText(object judge.Previewed, palette report.Palette) []byte {
+func changesAsText(object run.Previewed, palette report.Palette) []byte {
 	if len(object.Changes) == 0 {
 		return nil
 	}
-	text := fmt.Appendln(nil, palette.Paint(report.Bold, report.Printable(report.ObjectName(object.Name))))
+	lines := fmt.Appendln(nil, palette.Paint(report.Bold, text.Printable(report.ObjectName(object.Name))))
 	for _, change := range object.Changes {
 		style, sign, value := report.Yellow, "~", report.Inline(change.Before)+" -> "+report.Inline(change.After)
 		if change.Added {
@@ -83,12 +84,12 @@ func changesAsText(object judge.Previewed, palette report.Palette) []byte {
 		} else if change.Removed {
 			style, sign, value = report.Red, "-", report.Inline(change.Before)
 		}
-		text = fmt.Appendf(text, "  %s  # %s\n", palette.Paint(style, report.Printable(sign+" "+change.At.String()+": "+value)), change.Reason)
+		lines = fmt.Appendf(lines, "  %s  # %s\n", palette.Paint(style, text.Printable(sign+" "+change.At.String()+": "+value)), change.Reason)
 	}
-	return text
+	return lines
 }
 
-func changesAsJSON(object judge.Previewed) ([]byte, error) {
+func changesAsJSON(object run.Previewed) ([]byte, error) {
 	changes := make([]map[string]any, len(object.Changes))
 	for i, change := range object.Changes {
 		changes[i] = map[string]any{"path": change.At, "reason": change.Reason}

@@ -12,10 +12,10 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubectl has it built in too.
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cli/run"
 	"github.com/crdguard/crdguard/internal/cluster"
-	"github.com/crdguard/crdguard/internal/judge"
-	"github.com/crdguard/crdguard/internal/manifest"
-	"github.com/crdguard/crdguard/internal/report"
 	"github.com/crdguard/crdguard/internal/version"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -24,7 +24,7 @@ import (
 const policyFile = ".crdguard.yaml"
 
 // start turns the flags into a run.
-func (o *options) start(command *cobra.Command) (*judge.Run, error) {
+func (o *options) start(command *cobra.Command) (*run.Runner, error) {
 	filter, err := o.filter(command)
 	if err != nil {
 		return nil, err
@@ -39,19 +39,19 @@ func (o *options) start(command *cobra.Command) (*judge.Run, error) {
 			return nil, fmt.Errorf("--kubernetes-version: %w", err)
 		}
 	}
-	run := &judge.Run{Out: report.NewCollector(filter), Namespace: o.namespace, AllowEmpty: o.allowEmpty}
+	runner := &run.Runner{Out: report.NewCollector(filter), Namespace: o.namespace, AllowEmpty: o.allowEmpty}
 	if o.useCluster {
-		if run.Cluster, err = o.connect(); err != nil {
+		if runner.Cluster, err = o.connect(); err != nil {
 			return nil, err
 		}
 		if o.kubernetesVersion == "" {
-			if release, err = run.Cluster.Release(command.Context()); err != nil {
+			if release, err = runner.Cluster.Release(command.Context()); err != nil {
 				return nil, err
 			}
 		}
 	}
-	run.Engine = engine.New(engine.Options{Policy: policy, Release: release, MinSeverity: filter.Mildest()})
-	return run, nil
+	runner.Engine = engine.New(engine.Options{Policy: policy, Release: release, MinSeverity: filter.Mildest()})
+	return runner, nil
 }
 
 func (o *options) connect() (*cluster.Client, error) {
@@ -127,28 +127,28 @@ func (in *inputs) find(paths ...string) []*manifest.File {
 }
 
 // judge starts a run, does the work, and concludes, unless a file was not found.
-func (o *options) judge(command *cobra.Command, in *inputs, work func(*judge.Run) error, write func(*report.Report) error) error {
+func (o *options) judge(command *cobra.Command, in *inputs, work func(*run.Runner) error, write func(*report.Report) error) error {
 	if in.err != nil {
 		return in.err
 	}
-	run, err := o.start(command)
+	runner, err := o.start(command)
 	if err != nil {
 		return err
 	}
-	if err := work(run); err != nil {
+	if err := work(runner); err != nil {
 		return err
 	}
-	return o.conclude(run, write)
+	return o.conclude(runner, write)
 }
 
 // conclude writes the baseline if one is wanted, hands the report to write, and returns errFailed if it fails.
-func (o *options) conclude(run *judge.Run, write func(*report.Report) error) error {
+func (o *options) conclude(runner *run.Runner, write func(*report.Report) error) error {
 	if o.writeBaseline != "" {
-		if err := run.Out.Baseline().Save(o.writeBaseline); err != nil {
+		if err := runner.Out.Baseline().Save(o.writeBaseline); err != nil {
 			return err
 		}
 	}
-	result := run.Out.Report()
+	result := runner.Out.Report()
 	result.Checks = engine.Checks()
 	if err := write(result); err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/cli/report"
 )
 
 type colorMode string

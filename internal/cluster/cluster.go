@@ -9,13 +9,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/json"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -30,7 +31,7 @@ type Client struct {
 // New returns a client. It makes no request.
 func New(config *rest.Config) (*Client, error) {
 	statusOnly := runtime.NewScheme()
-	metav1.AddToGroupVersion(statusOnly, schema.GroupVersion{Version: "v1"})
+	metav1.AddToGroupVersion(statusOnly, runtimeschema.GroupVersion{Version: "v1"})
 
 	config = rest.CopyConfig(config)
 	config.ContentConfig = rest.ContentConfig{
@@ -54,13 +55,13 @@ func (c *Client) Release(ctx context.Context) (crd.Release, error) {
 		return 0, fmt.Errorf("read the cluster's version: %w", err)
 	}
 	if minor, err := strconv.ParseUint(info.EmulationMinor, 10, 16); err == nil {
-		return crd.NearestRelease(uint(minor)), nil
+		return schema.NearestRelease(uint(minor)), nil
 	}
 	parsed, err := utilversion.ParseGeneric(info.GitVersion)
 	if err != nil {
 		return 0, fmt.Errorf("read the cluster's version: %w", err)
 	}
-	return crd.NearestRelease(parsed.Minor()), nil
+	return schema.NearestRelease(parsed.Minor()), nil
 }
 
 // ServiceExists reports whether the cluster has the Service.
@@ -76,7 +77,7 @@ func (c *Client) ServiceExists(ctx context.Context, namespace, name string) (boo
 }
 
 // Resource asks discovery about a kind. It returns nil if the cluster does not serve it.
-func (c *Client) Resource(ctx context.Context, kind schema.GroupVersionKind) (*metav1.APIResource, error) {
+func (c *Client) Resource(ctx context.Context, kind runtimeschema.GroupVersionKind) (*metav1.APIResource, error) {
 	root := "apis"
 	if kind.Group == "" {
 		root = "api"

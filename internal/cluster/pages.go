@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/upgrade"
 )
@@ -34,9 +35,9 @@ func (c *Client) Pages(ctx context.Context, of *crd.CRD, version string, size in
 
 // PagesIn is Pages for one namespace. Objects of a cluster-scoped kind are listed all the same.
 func (c *Client) PagesIn(ctx context.Context, namespace string, of *crd.CRD, version string, size int) iter.Seq2[upgrade.Page, error] {
-	spec := &of.Definition.Spec
+	spec := &of.Definition().Spec
 	request := func() *rest.Request {
-		return c.rest.Get().AbsPath("apis", spec.Group, version).NamespaceIfScoped(namespace, of.Namespaced()).Resource(spec.Names.Plural)
+		return c.rest.Get().AbsPath("apis", spec.Group, version).NamespaceIfScoped(namespace, schema.Of(of).Namespaced()).Resource(spec.Names.Plural)
 	}
 	return pages(ctx, of.Name(), request, size)
 }

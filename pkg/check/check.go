@@ -1,26 +1,2 @@
 // Package check defines what every part of crdguard speaks in: checks, findings and severities.
 package check
-
-// Check is one kind of fault. The explain command and the reference page are generated from it.
-type Check struct {
-	// Name is the identifier in reports and in the policy file.
-	Name string
-	// Severity is the usual one; Explanation says when a finding gets another.
-	Severity Severity
-	// Summary is one line.
-	Summary string
-	// Explanation says why the fault matters.
-	Explanation string
-	// Example is a YAML fragment that has the fault.
-	Example string
-	// Remedy says how to mend it.
-	Remedy string
-
-	// Run looks for the fault in one CRD. It is nil for a check that needs more, such as stored objects.
-	Run func(*Pass)
-}
-
-// New returns a finding of this check at its usual severity.
-func (c *Check) New(message string) Finding {
-	return Finding{Check: c.Name, Severity: c.Severity, Message: message}
-}

@@ -1,17 +1,17 @@
 package check
 
-import "github.com/crdguard/crdguard/pkg/crd"
+import "github.com/crdguard/crdguard/internal/core/fieldpath"
 
-// Harm is a kind of outcome that a witness shows.
-type Harm string
+// Outcome is a kind of outcome that a witness shows.
+type Outcome string
 
 const (
 	// Refused means that the write fails with an error that contains Claim.Error.
-	Refused Harm = "refused"
+	Refused Outcome = "refused"
 	// Missing means that the write succeeds, and the object read back has nothing at Claim.At.
-	Missing Harm = "missing"
+	Missing Outcome = "missing"
 	// Stored means that the write succeeds, and the object read back has Claim.Value at Claim.At.
-	Stored Harm = "stored"
+	Stored Outcome = "stored"
 )
 
 // Claim states what an API server does with a finding's witness, precisely enough to test.
@@ -23,8 +23,8 @@ type Claim struct {
 	// ReadAs is the API version to read the object back through, if not the witness's own.
 	ReadAs string
 
-	Harm  Harm
-	Error string
-	At    crd.Pointer
-	Value any
+	Outcome Outcome
+	Error   string
+	At      fieldpath.Pointer
+	Value   any
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 )
 
 // Finding is one fault with one cause. Its strings quote the input, so whatever prints them must escape them.
@@ -22,9 +22,12 @@ type Finding struct {
 	// Field is a path in the custom resource, with * for any item or key.
 	Field string `json:"field,omitempty"`
 
+	// Path is Field with each step apart, which tells the key a.b from b below a.
+	Path fieldpath.Pointer `json:"-"`
+
 	// At locates the fault in the judged manifest: the custom resource if Object is set, else the CRD.
 	// It may lead to a key that is absent; the nearest value that exists is then the place.
-	At crd.Pointer `json:"-"`
+	At fieldpath.Pointer `json:"-"`
 	// File, Line and Column are filled from At by the caller that read the file.
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
@@ -38,6 +41,9 @@ type Finding struct {
 	Claim *Claim `json:"-"`
 	// Affected counts the stored objects that an update or deletion harms.
 	Affected *Affected `json:"affected,omitempty"`
+
+	// Confined marks an error that leaves the storage version usable, which only warns whoever installs the CRD.
+	Confined bool `json:"-"`
 
 	// Cause tells apart the findings of one check at one field, where Message cannot because it holds
 	// counts or versions that change while the fault stays.

@@ -1,147 +1,30 @@
-// Package crd prepares a CustomResourceDefinition once for everything that judges it: its schemas as
-// trees, its compiled rules, and what the API server does to an object of its kind.
-//
-// Pruning, defaulting, coercion and error messages come from k8s.io/apiextensions-apiserver. The
-// walkers here only find out quickly whether, and where, that code would object.
+// Package crd holds a CustomResourceDefinition that is prepared once for every check.
 package crd
 
 import (
-	"slices"
-
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
-// CRD is a decoded definition. It prepares each part on first use and is safe for concurrent use.
-type CRD struct {
-	// Definition has the API server's defaults applied. It must not be changed.
-	Definition *apiextensionsv1.CustomResourceDefinition
-	// Release is the Kubernetes release whose behaviour is modelled.
-	Release Release
-	// Versions is in the order of spec.versions.
-	Versions []*Version
-	Size     Size
-}
+// CRD is a decoded definition. It compiles each part on first use and is safe for concurrent use.
+type CRD schema.Handle
 
-// Version is one entry of spec.versions.
-type Version struct {
-	*apiextensionsv1.CustomResourceDefinitionVersion
-	CRD *CRD
-
-	index int
-	tree  *tree
-}
-
-func newCRD(definition *apiextensionsv1.CustomResourceDefinition, release Release) *CRD {
-	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(definition)
-	c := &CRD{Definition: definition, Release: release}
-	trees := map[*apiextensionsv1.JSONSchemaProps]*tree{}
-	for i := range definition.Spec.Versions {
-		v := &Version{CustomResourceDefinitionVersion: &definition.Spec.Versions[i], CRD: c, index: i}
-		var source *apiextensionsv1.JSONSchemaProps
-		if v.Schema != nil {
-			source = v.Schema.OpenAPIV3Schema
-		}
-		if trees[source] == nil {
-			trees[source] = &tree{source: source, release: release, neverPrunes: definition.Spec.PreserveUnknownFields}
-		}
-		v.tree = trees[source]
-		c.Versions = append(c.Versions, v)
+// Decode reads an apiextensions.k8s.io/v1 manifest as the API server does, and leaves it unchanged.
+// It also returns the paths of the keys that a CRD does not have.
+func Decode(manifest map[string]any, release Release) (c *CRD, unknownKeys []string, err error) {
+	decoded, unknown, err := schema.Decode(manifest, release)
+	if err != nil {
+		return nil, nil, err
 	}
-	return c
+	for _, key := range unknown {
+		unknownKeys = append(unknownKeys, key.At.String())
+	}
+	return (*CRD)(schema.NewHandle(decoded)), unknownKeys, nil
 }
 
 // Name returns metadata.name.
-func (c *CRD) Name() string { return c.Definition.Name }
+func (c *CRD) Name() string { return schema.Of(c).Name() }
 
-// Namespaced reports whether objects of the kind live in a namespace.
-func (c *CRD) Namespaced() bool { return c.Definition.Spec.Scope == apiextensionsv1.NamespaceScoped }
-
-// ConvertsByWebhook reports whether a webhook converts between versions. Without one, only apiVersion changes.
-func (c *CRD) ConvertsByWebhook() bool {
-	return c.Definition.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter
-}
-
-// Version returns the version of that name, or nil.
-func (c *CRD) Version(name string) *Version {
-	return c.first(func(v *Version) bool { return v.Name == name })
-}
-
-// Storage returns the version in which objects are stored, or nil if the CRD names none.
-func (c *CRD) Storage() *Version {
-	return c.first(func(v *Version) bool { return v.Storage })
-}
-
-func (c *CRD) first(match func(*Version) bool) *Version {
-	if i := slices.IndexFunc(c.Versions, match); i >= 0 {
-		return c.Versions[i]
-	}
-	return nil
-}
-
-// Served returns the served versions, the storage version first.
-func (c *CRD) Served() []*Version {
-	var served []*Version
-	for _, v := range c.Versions {
-		switch {
-		case v.Served && v.Storage:
-			served = slices.Insert(served, 0, v)
-		case v.Served:
-			served = append(served, v)
-		}
-	}
-	return served
-}
-
-// APIVersion returns "group/version".
-func (v *Version) APIVersion() string { return v.CRD.Definition.Spec.Group + "/" + v.Name }
-
-// Root returns the version's schema. A missing or unusable schema reads as one that allows anything.
-func (v *Version) Root() *Node { return v.tree.prepared().root }
-
-// SharesSchema reports whether the two versions of one CRD have the same schema.
-func (v *Version) SharesSchema(other *Version) bool { return v.tree == other.tree }
-
-// Structural reports whether the schema is structural, without which Kubernetes gives it no defined behaviour.
-func (v *Version) Structural() bool { return v.tree.isStructural() }
-
-// HasStatus reports whether the status subresource is on.
-func (v *Version) HasStatus() bool { return v.Subresources != nil && v.Subresources.Status != nil }
-
-// Scale returns the scale subresource, or nil.
-func (v *Version) Scale() *apiextensionsv1.CustomResourceSubresourceScale {
-	if v.Subresources == nil {
-		return nil
-	}
-	return v.Subresources.Scale
-}
-
-// At returns the version's place in the manifest.
-func (v *Version) At() Pointer { return Pointer{"spec", "versions"}.Index(v.index) }
-
-// NodeAt returns the place in the manifest of one node of the version's schema.
-func (v *Version) NodeAt(n *Node) Pointer {
-	at := v.At().Key("schema", "openAPIV3Schema")
-	for _, step := range n.Path() {
-		switch step.Step {
-		case Property:
-			at = append(at, "properties", step.Name)
-		case Item:
-			at = append(at, "items")
-		case MapValue:
-			at = append(at, "additionalProperties")
-		case Root:
-		}
-	}
-	return at
-}
-
-// DistinctSchemas returns the first of the versions for each different schema.
-func DistinctSchemas(versions []*Version) []*Version {
-	var distinct []*Version
-	for _, v := range versions {
-		if !slices.ContainsFunc(distinct, v.SharesSchema) {
-			distinct = append(distinct, v)
-		}
-	}
-	return distinct
-}
+// Definition returns the CRD with the API server's defaults applied. It must not be changed.
+func (c *CRD) Definition() *apiextensionsv1.CustomResourceDefinition { return schema.Of(c).Definition }

@@ -5,22 +5,24 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
 // carrier returns the embedded resource whose apiVersion, kind or metadata n belongs to, or else n.
-func carrier(n *crd.Node) *crd.Node {
-	top := n.Nearest(func(m *crd.Node) bool {
-		return m.Step == crd.Property && m.Parent.XEmbeddedResource && (m.Name == "apiVersion" || m.Name == "kind" || m.Name == "metadata")
+func carrier(n *schema.Node) *schema.Node {
+	top := n.Nearest(func(m *schema.Node) bool {
+		return m.Step == schema.Property && m.Parent.XEmbeddedResource && (m.Name == "apiVersion" || m.Name == "kind" || m.Name == "metadata")
 	})
-	if top == nil || top.Parent.Step == crd.Root {
+	if top == nil || top.Parent.Step == schema.Root {
 		return n
 	}
 	return top.Parent
 }
 
 // inResource wraps a copy of a value of n into the least value of its carrier.
-func inResource(n *crd.Node, value any) any {
+func inResource(n *schema.Node, value any) any {
 	value = runtime.DeepCopyJSONValue(value)
 	holder := carrier(n)
 	if holder == n {
@@ -28,11 +30,11 @@ func inResource(n *crd.Node, value any) any {
 	}
 	for ; n != holder; n = n.Parent {
 		switch n.Step {
-		case crd.Item:
+		case schema.Item:
 			value = []any{value}
-		case crd.MapValue:
+		case schema.MapValue:
 			value = map[string]any{"a": value}
-		case crd.Property, crd.Root:
+		case schema.Property, schema.Root:
 			value = map[string]any{n.Name: value}
 		}
 	}
@@ -44,14 +46,14 @@ func inResource(n *crd.Node, value any) any {
 
 // droppedFrom returns the places in a default that storing it loses, as seen from its carrier. The loss
 // of an empty value does not count: coercion leaves those out and means nothing by it.
-func droppedFrom(n *crd.Node) []crd.Pointer {
+func droppedFrom(n *schema.Node) []fieldpath.Pointer {
 	before, after := inResource(n, n.Default.Object), inResource(n, n.Default.Object)
 	holder := carrier(n)
 	_, _ = holder.Prune(after) // Malformed metadata makes the default invalid, which is another check.
-	var dropped []crd.Pointer
-	for _, change := range crd.Changes(before, after) {
+	var dropped []fieldpath.Pointer
+	for _, change := range jsonvalue.Changes(before, after) {
 		owner, rest := holder.Follow(change.At)
-		if change.Removed && change.Before != nil && (!crd.IsEmpty(change.Before) || len(rest) > 0 && !owner.InObjectMeta()) {
+		if change.Removed && change.Before != nil && (!jsonvalue.IsEmpty(change.Before) || len(rest) > 0 && !owner.InObjectMeta()) {
 			dropped = append(dropped, change.At)
 		}
 	}

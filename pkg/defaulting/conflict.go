@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // Conflict finds defaults that get in the way of a constraint above them.
-var Conflict = &check.Check{
+var Conflict = &pass.Check{
 	Name:     "default-conflict",
 	Severity: check.Warning,
 	Summary:  "A default conflicts with a rule, oneOf or maxProperties of its parent.",
@@ -24,9 +27,9 @@ var Conflict = &check.Check{
     branch: {type: string, default: main}
     tag: {type: string}`,
 	Remedy: "Drop the default and apply it in the controller, or let the constraint allow for it.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
-			if len(n.Rules) == 0 && !slices.ContainsFunc(n.Children, (*crd.Node).HasDefault) {
+			if len(n.Rules) == 0 && !slices.ContainsFunc(n.Children, (*schema.Node).HasDefault) {
 				continue
 			}
 			for _, c := range constraintsOf(p, v, n) {
@@ -38,47 +41,47 @@ var Conflict = &check.Check{
 
 // constraint is one constraint of an object that depends on several of its fields.
 type constraint struct {
-	version *crd.Version
-	builder *witness.Builder
-	node    *crd.Node
-	rule    *crd.Rule // nil for the node's junctors and maxProperties
-	fields  []*crd.Node
+	version *schema.Version
+	builder *pass.Builder
+	node    *schema.Node
+	rule    *schema.Rule // nil for the node's junctors and maxProperties
+	fields  []*schema.Node
 	// readsValue is false for a field that matters only by being there or not.
-	readsValue func(*crd.Node) bool
+	readsValue func(*schema.Node) bool
 }
 
-func constraintsOf(p *check.Pass, v *crd.Version, n *crd.Node) []constraint {
-	b := witness.For(p, v)
-	fields := witness.JunctorFields(n)
-	if _, most := n.SizeRange(); most < crd.Unlimited {
+func constraintsOf(p *pass.Pass, v *schema.Version, n *schema.Node) []constraint {
+	b := p.Builder(v)
+	fields := sample.JunctorFields(n)
+	if _, most := n.SizeRange(); most < schema.Unlimited {
 		fields = n.Children
 	}
-	all := []constraint{{v, b, n, nil, fields, witness.JunctorsReadValue}}
-	if !slices.ContainsFunc(n.Walk()[1:], (*crd.Node).HasDefault) {
+	all := []constraint{{v, b, n, nil, fields, sample.JunctorsReadValue}}
+	if !slices.ContainsFunc(n.Walk()[1:], (*schema.Node).HasDefault) {
 		return all
 	}
 	for _, r := range n.Rules {
-		if r.Test().Err == nil && !r.Test().UsesOldSelf {
-			a := b.Analyze(r, r.Test())
-			below := slices.DeleteFunc(slices.Clone(a.Mentions), func(m *crd.Node) bool { return m == n })
-			all = append(all, constraint{v, b, n, r, below, func(m *crd.Node) bool { return slices.Contains(a.Values, m) }})
+		if celrule.Test(r).Err == nil && !celrule.Test(r).UsesOldSelf {
+			a := b.Analyze(r, celrule.Test(r))
+			below := slices.DeleteFunc(slices.Clone(a.Mentions), func(m *schema.Node) bool { return m == n })
+			all = append(all, constraint{v, b, n, r, below, func(m *schema.Node) bool { return slices.Contains(a.Values, m) }})
 		}
 	}
 	return all
 }
 
-func (c constraint) is(v *crd.Violation) bool {
+func (c constraint) is(v *schema.Violation) bool {
 	return v.Node == c.node && v.Rule == c.rule && v.Err == nil &&
 		(c.rule != nil || slices.Contains([]string{"allOf", "anyOf", "oneOf", "not", "maxProperties"}, v.Keyword))
 }
 
 // brokenBy judges a value as it is, without applying defaults.
-func (c constraint) brokenBy(value any) (broken *crd.Violation, fails bool) {
+func (c constraint) brokenBy(value any) (broken *schema.Violation, fails bool) {
 	violations := c.node.Violations(value)
 	if c.rule != nil {
 		violations, _ = c.builder.Run(c.rule, c.node, value, nil)
 	}
-	if i := slices.IndexFunc(violations, func(v crd.Violation) bool { return c.is(&v) }); i >= 0 {
+	if i := slices.IndexFunc(violations, func(v schema.Violation) bool { return c.is(&v) }); i >= 0 {
 		return &violations[i], true
 	}
 	return nil, c.rule != nil && len(violations) > 0
@@ -86,8 +89,8 @@ func (c constraint) brokenBy(value any) (broken *crd.Violation, fails bool) {
 
 const fieldsPerTrial = 16
 
-func (c constraint) findConflicts(p *check.Pass) {
-	defaulted := slices.DeleteFunc(slices.Clone(c.fields), func(n *crd.Node) bool { return !n.HasDefault() || n.Step != crd.Property })
+func (c constraint) findConflicts(p *pass.Pass) {
+	defaulted := slices.DeleteFunc(slices.Clone(c.fields), func(n *schema.Node) bool { return !n.HasDefault() || n.Step != schema.Property })
 	if len(defaulted) == 0 || !c.builder.Spend(len(defaulted)*len(c.fields)/fieldsPerTrial/fieldsPerTrial) || c.findContradiction(p, defaulted) {
 		return
 	}
@@ -104,20 +107,20 @@ func (c constraint) findConflicts(p *check.Pass) {
 	}
 }
 
-func hasFewValues(n *crd.Node) bool { return len(n.Limits.Enum) > 0 || n.Type == "boolean" }
+func hasFewValues(n *schema.Node) bool { return len(n.Limits.Enum) > 0 || n.Type == "boolean" }
 
 // choicesBeside returns what a user may want of the constraint's other fields: to set one, or to give it one of its few values.
-func (c constraint) choicesBeside(n *crd.Node) (choices []witness.Edit) {
+func (c constraint) choicesBeside(n *schema.Node) (choices []sample.Edit) {
 	for _, rival := range c.fields {
 		if n.Within(rival) || rival.Within(n) || c.builder.Exhausted() {
 			continue
 		}
 		if rival.Optional() && !rival.HasDefault() {
-			choices = append(choices, witness.Edit{Node: rival})
+			choices = append(choices, sample.Edit{Node: rival})
 		}
 		if hasFewValues(rival) && c.readsValue(rival) {
 			for _, value := range c.builder.Alternatives(rival) {
-				choices = append(choices, witness.Edit{Node: rival, Op: witness.Set, Value: value})
+				choices = append(choices, sample.Edit{Node: rival, Op: sample.Set, Value: value})
 			}
 		}
 	}
@@ -125,9 +128,9 @@ func (c constraint) choicesBeside(n *crd.Node) (choices []witness.Edit) {
 }
 
 // findRivalry reports a default if it alone keeps a choice from ever being valid.
-func (c constraint) findRivalry(p *check.Pass, n *crd.Node, choice witness.Edit) bool {
-	plan := append(witness.Plan{choice}, relyOn(n)...)
-	filled := c.node.Filled(c.builder.Apply(c.node, c.builder.Minimal(c.node), plan))
+func (c constraint) findRivalry(p *pass.Pass, n *schema.Node, choice sample.Edit) bool {
+	plan := append(sample.Plan{choice}, relyOn(n)...)
+	filled := c.node.WithDefaults(c.builder.Apply(c.node, c.builder.Minimal(c.node), plan))
 	broken, _ := c.brokenBy(filled)
 	if broken == nil {
 		return false
@@ -135,19 +138,19 @@ func (c constraint) findRivalry(p *check.Pass, n *crd.Node, choice witness.Edit)
 	if _, regardless := c.brokenBy(c.builder.Apply(c.node, filled, relyOn(n))); regardless {
 		return false
 	}
-	if _, usable := c.builder.Mend(c.node, witness.Plan{choice, {Node: n.Parent}}); usable {
+	if _, usable := c.builder.FindValue(c.node, sample.Plan{choice, {Node: n.Parent}}); usable {
 		return false
 	}
 	wish := "set"
-	if choice.Op == witness.Set {
-		wish = crd.Show(choice.Value)
+	if choice.Op == sample.Set {
+		wish = text.Show(choice.Value)
 	}
 	f := p.ReportField(c.version, n, "default", "%s cannot be %s: beside the default of %s, %s %s", choice.Node.Name, wish, n.Name, c.node.Label(), broken.Reason())
 	c.prove(f, plan)
 	return true
 }
 
-func (c constraint) prove(f *check.Finding, plan witness.Plan) bool {
+func (c constraint) prove(f *check.Finding, plan sample.Plan) bool {
 	f.Note = "the API server applies defaults before it validates, so a field with a default is always there"
 	f.Help = fmt.Sprintf("drop the default and apply it in the controller, or let the constraint on %s allow for it", c.node.Label())
 	if !c.builder.ShowRefusal(f, plan, c.is) {

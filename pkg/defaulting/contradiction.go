@@ -3,55 +3,58 @@ package defaulting
 import (
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // findContradiction reports defaults that break the constraint with no help from the user.
-func (c constraint) findContradiction(p *check.Pass, defaulted []*crd.Node) bool {
-	var relyOnAll witness.Plan
+func (c constraint) findContradiction(p *pass.Pass, defaulted []*schema.Node) bool {
+	var relyOnAll sample.Plan
 	var names []string
 	for _, n := range defaulted {
 		relyOnAll, names = append(relyOnAll, relyOn(n)...), append(names, n.Name)
 	}
-	broken, _ := c.brokenBy(c.node.Filled(c.builder.Apply(c.node, c.builder.Minimal(c.node), relyOnAll)))
+	broken, _ := c.brokenBy(c.node.WithDefaults(c.builder.Apply(c.node, c.builder.Minimal(c.node), relyOnAll)))
 	if broken == nil {
 		return false
 	}
-	impossible := c.isImpossible((*crd.Node).AlwaysThere)
-	onlyDefaults := !slices.ContainsFunc(c.fields, func(m *crd.Node) bool {
-		return !slices.ContainsFunc(defaulted, func(n *crd.Node) bool { return n.Within(m) })
+	impossible := c.isImpossible((*schema.Node).AlwaysThere)
+	onlyDefaults := !slices.ContainsFunc(c.fields, func(m *schema.Node) bool {
+		return !slices.ContainsFunc(defaulted, func(n *schema.Node) bool { return n.Within(m) })
 	})
 	if !impossible && !onlyDefaults {
 		return false
 	}
 	if c.node.HasDefault() {
-		if _, invalid := c.brokenBy(c.node.Filled(c.node.Default.Object)); invalid {
+		if _, invalid := c.brokenBy(c.node.WithDefaults(c.node.Default.Object)); invalid {
 			return true // The parent's own default is invalid, and reported as that.
 		}
 	}
-	if impossible && c.isImpossible((*crd.Node).Required) {
+	if impossible && c.isImpossible((*schema.Node).Required) {
 		return true // The defaults are not to blame.
 	}
-	f := p.ReportField(c.version, defaulted[0], "default", "with the default of %s, %s %s", crd.List(names), c.node.Label(), broken.Reason())
+	f := p.ReportField(c.version, defaulted[0], "default", "with the default of %s, %s %s", text.List(names), c.node.Label(), broken.Reason())
 	switch proven := c.prove(f, relyOnAll); {
 	case impossible:
 		f.Severity, f.Message = check.Error, f.Message+", whatever else is set"
-	case proven && len(defaulted) > 1 && !slices.ContainsFunc(defaulted, func(n *crd.Node) bool { return !crd.IsEmpty(n.Default.Object) }):
+	case proven && len(defaulted) > 1 && !slices.ContainsFunc(defaulted, func(n *schema.Node) bool { return !jsonvalue.IsEmpty(n.Default.Object) }):
 		f.Severity = check.Note // Empty defaults that must not all stay are a way to make the user choose.
 	}
 	return true
 }
 
 // isImpossible is true only with a proof that no value meets the constraint while it has the properties that always picks.
-func (c constraint) isImpossible(always func(*crd.Node) bool) bool {
+func (c constraint) isImpossible(always func(*schema.Node) bool) bool {
 	if c.rule == nil {
 		_, most := c.node.SizeRange()
-		forced := slices.DeleteFunc(slices.Clone(c.node.Children), func(n *crd.Node) bool { return !always(n) })
+		forced := slices.DeleteFunc(slices.Clone(c.node.Children), func(n *schema.Node) bool { return !always(n) })
 		return int64(len(forced)) > most || c.builder.JunctorsImpossible(c.node, always)
 	}
-	if c.readsValue(c.node) || slices.ContainsFunc(c.fields, func(n *crd.Node) bool { return c.readsValue(n) || n.Nullable || n.Parent != c.node }) {
+	if c.readsValue(c.node) || slices.ContainsFunc(c.fields, func(n *schema.Node) bool { return c.readsValue(n) || n.Nullable || n.Parent != c.node }) {
 		return false
 	}
 	objects, ok := c.builder.Presences(c.node, c.fields, always)

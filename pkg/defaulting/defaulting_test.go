@@ -3,7 +3,7 @@ package defaulting_test
 import (
 	"testing"
 
-	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/defaulting"
 	"github.com/crdguard/crdguard/test/fixture"
 )
@@ -18,7 +18,7 @@ func embedded(metadata string) string {
 
 func TestDefaultsWhereTheServerDoesNotLook(t *testing.T) {
 	const invalid = "error[default-invalid] spec.m.*.f"
-	fixture.Expect(t, []*check.Check{defaulting.Invalid, defaulting.Pruned, defaulting.MetadataDefaultDropped}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{defaulting.Invalid, defaulting.Pruned, defaulting.MetadataDefaultDropped}, []fixture.Row{
 		{Fragment: inMap("{type: string, default: 1}"), Want: invalid},
 		{Fragment: inMap("{type: string, format: date, default: today}"), Want: invalid},
 		{Fragment: inMap("{type: integer, default: 1, x-kubernetes-validations: [{rule: self > 1}]}"), Want: invalid},
@@ -40,7 +40,7 @@ func TestDefaultsAgainstTheirParents(t *testing.T) {
 	rule := func(source string) string { return `x-kubernetes-validations: [{rule: "` + source + `"}]` }
 	const text, filled = "type: string", "type: string, default: x"
 	const conflict = "[default-conflict] spec.a"
-	fixture.Expect(t, []*check.Check{defaulting.Conflict}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{defaulting.Conflict}, []fixture.Row{
 		{Fragment: object("not: {required: [a, b]}", filled, text), Want: "warning" + conflict},
 		{Fragment: object(rule("has(self.a) != has(self.b)"), filled, text), Want: "warning" + conflict},
 		{Fragment: object(rule("[has(self.a), has(self.b)].exists_one(x, x)"), filled, text), Want: "warning" + conflict},
@@ -67,7 +67,7 @@ func TestMetadata(t *testing.T) {
 		return "openAPIV3Schema: {type: object, properties: {metadata: {type: object, properties: {name: {type: string, " + schema + "}}}}}"
 	}
 	const noName, noField = "error[metadata-name-impossible] metadata.name", "error[metadata-field-impossible] spec.r.metadata."
-	fixture.Expect(t, []*check.Check{defaulting.NameImpossible, defaulting.MetadataFieldImpossible}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{defaulting.NameImpossible, defaulting.MetadataFieldImpossible}, []fixture.Row{
 		{Fragment: name("pattern: '^[A-Z][a-z]*$'"), Want: noName},
 		{Fragment: name("pattern: '^[a-z]+_[0-9]+$'"), Want: noName},
 		{Fragment: name("minLength: 254"), Want: noName},

@@ -1,13 +1,15 @@
 package defaulting
 
 import (
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // DiffersBetweenVersions finds fields whose default depends on the version that is written.
-var DiffersBetweenVersions = &check.Check{
+var DiffersBetweenVersions = &pass.Check{
 	Name:     "default-differs-between-versions",
 	Severity: check.Warning,
 	Summary:  "Two versions without a conversion webhook give a field different defaults.",
@@ -34,32 +36,32 @@ var DiffersBetweenVersions = &check.Check{
 	Run:    findDifferingDefaults,
 }
 
-func findDifferingDefaults(p *check.Pass) {
+func findDifferingDefaults(p *pass.Pass) {
 	storage := p.CRD.Storage()
 	if storage == nil || p.CRD.ConvertsByWebhook() {
 		return
 	}
 	// A default that only the storage version has is no difference: it is applied on every read.
 	for v, n := range p.Nodes() {
-		if !n.HasDefault() || n.Step != crd.Property || v.SharesSchema(storage) {
+		if !n.HasDefault() || n.Step != schema.Property || v.SharesSchema(storage) {
 			continue
 		}
 		twin := storage.Root().Counterpart(n)
-		if twin == nil || crd.Equal(twin.Filled(n.Filled(n.Default.Object)), twin.Filled(twin.Default.Object)) {
+		if twin == nil || jsonvalue.Equal(twin.WithDefaults(n.WithDefaults(n.Default.Object)), twin.WithDefaults(twin.Default.Object)) {
 			continue
 		}
-		if n.Type == "object" && twin.HasDefault() && crd.Equal(n.Default.Object, twin.Default.Object) {
+		if n.Type == "object" && twin.HasDefault() && jsonvalue.Equal(n.Default.Object, twin.Default.Object) {
 			continue // The difference is in a default below, which is reported by itself.
 		}
 		other := "none"
 		if twin.HasDefault() {
-			other = crd.Show(twin.Default.Object)
+			other = text.Show(twin.Default.Object)
 		}
-		f := p.ReportField(v, n, "default", "the default is %s in %s and %s in %s", crd.Show(n.Default.Object), v.Name, other, storage.Name)
-		f.Cause = crd.ShowWhole([]any{n.Default.Object, twin.Default.Object})
+		f := p.ReportField(v, n, "default", "the default is %s in %s and %s in %s", text.Show(n.Default.Object), v.Name, other, storage.Name)
+		f.Cause = text.ShowWhole([]any{n.Default.Object, twin.Default.Object})
 		f.Note = "with no conversion webhook, the same manifest is stored differently depending on its apiVersion"
 		f.Help = "give the field the same default in every version"
-		if !witness.For(p, v).ShowValue(f, relyOn(n), n, v) {
+		if !p.Builder(v).ShowValue(f, relyOn(n), n, v) {
 			f.Severity = check.Note
 		}
 	}

@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // Invalid finds defaults that their own schema refuses.
-var Invalid = &check.Check{
+var Invalid = &pass.Check{
 	Name:     "default-invalid",
 	Severity: check.Error,
 	Summary:  "A default breaks its own schema.",
@@ -27,16 +30,16 @@ var Invalid = &check.Check{
 	Run:    findInvalid,
 }
 
-func findInvalid(p *check.Pass) {
+func findInvalid(p *pass.Pass) {
 	for _, v := range p.Schemas() {
-		var faulty []*crd.Node
+		var faulty []*schema.Node
 		// Children come first, so that a default is not blamed for one that is filled into it.
 		for _, n := range slices.Backward(v.Root().Walk()) {
-			if !n.HasDefault() || n.Step == crd.Root {
+			if !n.HasDefault() || n.Step == schema.Root {
 				continue
 			}
-			b := witness.For(p, v)
-			violations := slices.DeleteFunc(judgeDefault(b, n), func(broken crd.Violation) bool {
+			b := p.Builder(v)
+			violations := slices.DeleteFunc(judgeDefault(b, n), func(broken schema.Violation) bool {
 				return slices.ContainsFunc(faulty, broken.Node.Within)
 			})
 			if len(violations) == 0 {
@@ -50,7 +53,7 @@ func findInvalid(p *check.Pass) {
 	}
 }
 
-func reportInvalid(p *check.Pass, v *crd.Version, n *crd.Node, broken *crd.Violation) {
+func reportInvalid(p *pass.Pass, v *schema.Version, n *schema.Node, broken *schema.Violation) {
 	f := p.ReportField(v, n, "default", "")
 	f.Message, f.Help = describe(n, broken)
 	f.Note = "the API server does not check defaults under additionalProperties, and refuses each object that relies on this one"
@@ -59,38 +62,38 @@ func reportInvalid(p *check.Pass, v *crd.Version, n *crd.Node, broken *crd.Viola
 		f.Note = "the API server checks a default only as it is written, and refuses each object that relies on this one"
 	}
 	holder := carrier(n)
-	witness.For(p, v).ShowRefusal(f, relyOn(n), witness.Within(holder))
+	p.Builder(v).ShowRefusal(f, relyOn(n), sample.Within(holder))
 }
 
 // judgeDefault returns what the default breaks in an object.
-func judgeDefault(b *witness.Builder, n *crd.Node) []crd.Violation {
-	if violations := b.Judge(n, n.Default.Object); len(violations) > 0 {
+func judgeDefault(b *pass.Builder, n *schema.Node) []schema.Violation {
+	if violations := b.Validate(n, n.Default.Object); len(violations) > 0 {
 		return violations
 	}
 	return metadataViolations(n)
 }
 
 // asWritten returns what the API server objects to in a default that it looks at.
-func asWritten(n *crd.Node) []crd.Violation {
+func asWritten(n *schema.Node) []schema.Violation {
 	if violations := n.Violations(n.Default.Object); len(violations) > 0 {
 		// Its check of defaults passes over list types.
-		return slices.DeleteFunc(violations, func(v crd.Violation) bool { return v.Keyword == crd.ListTypeKeyword })
+		return slices.DeleteFunc(violations, func(v schema.Violation) bool { return v.Keyword == schema.ListTypeKeyword })
 	}
-	return append(new(crd.Trial).Run(n, n.Default.Object, nil), metadataViolations(n)...)
+	return append(new(celrule.Runner).Run(n, n.Default.Object, nil), metadataViolations(n)...)
 }
 
-func metadataViolations(n *crd.Node) []crd.Violation {
+func metadataViolations(n *schema.Node) []schema.Violation {
 	holder := carrier(n)
 	if holder == n {
 		return nil
 	}
-	return slices.DeleteFunc(holder.Violations(inResource(n, n.Default.Object)), func(v crd.Violation) bool {
-		return v.Keyword != crd.EmbeddedKeyword
+	return slices.DeleteFunc(holder.Violations(inResource(n, n.Default.Object)), func(v schema.Violation) bool {
+		return v.Keyword != schema.EmbeddedKeyword
 	})
 }
 
 // ExplainRefusal puts into plain words why the API server refuses a default. It fails if the reason is not a constraint.
-func ExplainRefusal(n *crd.Node) (message, help string, ok bool) {
+func ExplainRefusal(n *schema.Node) (message, help string, ok bool) {
 	if !n.HasDefault() {
 		return "", "", false
 	}
@@ -102,10 +105,10 @@ func ExplainRefusal(n *crd.Node) (message, help string, ok bool) {
 	return message, help, true
 }
 
-func describe(n *crd.Node, broken *crd.Violation) (message, help string) {
-	subject := "the default " + crd.Show(n.Default.Object)
-	if broken.Keyword == crd.EmbeddedKeyword {
-		return fmt.Sprintf("%s makes an invalid embedded resource: %s", subject, crd.Shorten(broken.Err.Error())),
+func describe(n *schema.Node, broken *schema.Violation) (message, help string) {
+	subject := "the default " + text.Show(n.Default.Object)
+	if broken.Keyword == schema.EmbeddedKeyword {
+		return fmt.Sprintf("%s makes an invalid embedded resource: %s", subject, text.Shorten(broken.Err.Error())),
 			"use a default that is valid for a Kubernetes object"
 	}
 	if len(broken.At) > 0 {
@@ -118,29 +121,29 @@ func describe(n *crd.Node, broken *crd.Violation) (message, help string) {
 	case broken.Keyword == "required":
 		help = fmt.Sprintf("add %s to the default", broken.Key)
 	case broken.Keyword == "minimum" && !limits.ExclusiveMinimum:
-		help = fmt.Sprintf("use a default of %s or more", crd.Show(limits.Minimum))
+		help = fmt.Sprintf("use a default of %s or more", text.Show(limits.Minimum))
 	case broken.Keyword == "maximum" && !limits.ExclusiveMaximum:
-		help = fmt.Sprintf("use a default of %s or less", crd.Show(limits.Maximum))
+		help = fmt.Sprintf("use a default of %s or less", text.Show(limits.Maximum))
 	case broken.Keyword == "enum":
-		help = "use one of " + crd.Show(crd.EnumValues(limits.Enum))
+		help = "use one of " + text.Show(schema.EnumValues(limits.Enum))
 	case broken.Keyword == "type" && broken.Node.Type == "string":
 		help = "quote the default, so that YAML reads it as a string"
-	case broken.Keyword == crd.ListTypeKeyword:
+	case broken.Keyword == schema.ListTypeKeyword:
 		help = "give each entry of the default a key of its own; a key that is left out takes its default"
 	default:
 		help = "change the default, or the constraint that it breaks"
 	}
 	if broken.Err != nil {
-		return fmt.Sprintf("%s %s (%s)", subject, broken.Reason(), crd.Shorten(broken.Err.Error())), help
+		return fmt.Sprintf("%s %s (%s)", subject, broken.Reason(), text.Shorten(broken.Err.Error())), help
 	}
 	return subject + " " + broken.Reason(), help
 }
 
 // relyOn plans an object in which the node's default is applied.
-func relyOn(n *crd.Node) witness.Plan {
-	if n.Step != crd.Property {
+func relyOn(n *schema.Node) sample.Plan {
+	if n.Step != schema.Property {
 		// Only an explicit null takes the default of a list's item or a map's value.
-		return witness.Plan{{Node: n, Op: witness.Set}}
+		return sample.Plan{{Node: n, Op: sample.Set}}
 	}
-	return witness.Plan{{Node: n.Parent}, {Node: n.Parent, Op: witness.DropKey, Key: n.Name}}
+	return sample.Plan{{Node: n.Parent}, {Node: n.Parent, Op: sample.DropKey, Key: n.Name}}
 }

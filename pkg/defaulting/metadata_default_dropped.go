@@ -1,9 +1,12 @@
 package defaulting
 
-import "github.com/crdguard/crdguard/pkg/check"
+import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/pkg/check"
+)
 
 // MetadataDefaultDropped finds defaults that do not survive metadata coercion.
-var MetadataDefaultDropped = &check.Check{
+var MetadataDefaultDropped = &pass.Check{
 	Name:     "metadata-default-dropped",
 	Severity: check.Error,
 	Summary:  "A default in an embedded resource's metadata has a key that metadata cannot hold.",
@@ -18,7 +21,7 @@ var MetadataDefaultDropped = &check.Check{
       type: object
       default: {label: {team: core}}`,
 	Remedy: "Use only fields of ObjectMeta, such as name, labels and annotations.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		findDropped(p, true, func(f *check.Finding) {
 			f.Note = "the metadata of an embedded resource keeps only the fields of ObjectMeta, and the API server does not warn"
 			f.Help = "use a field of ObjectMeta, such as name, labels or annotations"

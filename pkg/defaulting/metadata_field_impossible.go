@@ -3,13 +3,14 @@ package defaulting
 import (
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // MetadataFieldImpossible finds declared fields that metadata coercion drops or refuses.
-var MetadataFieldImpossible = &check.Check{
+var MetadataFieldImpossible = &pass.Check{
 	Name:     "metadata-field-impossible",
 	Severity: check.Error,
 	Summary:  "The metadata of an embedded resource declares a field that ObjectMeta lacks, or gives it another type.",
@@ -33,17 +34,17 @@ var probes = map[string]any{
 	"object": map[string]any{}, "array": []any{},
 }
 
-func findImpossibleMetadata(p *check.Pass) {
-	var faulty []*crd.Node
+func findImpossibleMetadata(p *pass.Pass) {
+	var faulty []*schema.Node
 	for v, n := range p.Nodes() {
 		if !v.HasEmbedded() || carrier(n) == n || !n.InObjectMeta() || slices.ContainsFunc(faulty, n.Within) {
 			continue
 		}
 		// additionalProperties there stands for the fields that metadata does have.
-		if entry := n.Nearest(func(m *crd.Node) bool { return m.Parent != nil && m.Parent.IsObjectMeta() }); entry != nil && entry.Step == crd.MapValue {
+		if entry := n.Nearest(func(m *schema.Node) bool { return m.Parent != nil && m.Parent.IsObjectMeta() }); entry != nil && entry.Step == schema.MapValue {
 			continue
 		}
-		holder, b := carrier(n), witness.For(p, v)
+		holder, b := carrier(n), p.Builder(v)
 		probe, typed := probes[n.Type]
 		if !typed {
 			probe = probes["string"]
@@ -54,12 +55,12 @@ func findImpossibleMetadata(p *check.Pass) {
 			f := p.ReportField(v, n, "", "%s can never be stored: an embedded resource's metadata has no such field", n.Field())
 			f.Note = "the API server drops the field, and refuses the object under strict validation"
 			f.Help = "move the field out of metadata, or drop x-kubernetes-embedded-resource from " + holder.Field()
-			b.ShowLoss(f, witness.Plan{{Node: n}}, n)
+			b.ShowLoss(f, sample.Plan{{Node: n}}, n)
 		case malformed != nil && typed:
 			f := p.ReportField(v, n, "type", "%s can never be set: in an object's metadata it is not of type %s", n.Field(), n.Type)
 			f.Note = "the schema refuses every other type, and metadata coercion refuses this one"
 			f.Help = "give the field the type that it has in ObjectMeta; labels and annotations are maps of strings"
-			b.ShowRefusal(f, witness.Plan{{Node: n}}, witness.Within(holder))
+			b.ShowRefusal(f, sample.Plan{{Node: n}}, sample.Within(holder))
 		default:
 			continue
 		}

@@ -6,13 +6,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/pattern"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // NameImpossible finds schemas that allow no valid object name.
-var NameImpossible = &check.Check{
+var NameImpossible = &pass.Check{
 	Name:     "metadata-name-impossible",
 	Severity: check.Error,
 	Summary:  "The schema allows no valid metadata.name, or not the CRD's own apiVersion and kind.",
@@ -26,37 +29,37 @@ var NameImpossible = &check.Check{
       properties:
         name: {type: string, enum: [Global]}`,
 	Remedy: "Allow a name of lowercase letters, digits, hyphens and dots.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for _, v := range p.Served() {
 			findImpossibleType(p, v)
 		}
 		for _, v := range p.Schemas() {
-			name, b := v.Root().Property("metadata").Property("name"), witness.For(p, v)
+			name, b := v.Root().Property("metadata").Property("name"), p.Builder(v)
 			if !noValidName(b, name) {
 				continue
 			}
 			f := p.ReportField(v, name, "", "no object can be created: the schema allows no valid metadata.name")
 			f.Note = "the API server also requires a name to be a lowercase DNS subdomain of at most 253 characters"
 			f.Help = "allow a name of lowercase letters, digits, hyphens and dots"
-			b.ShowRefusal(f, witness.Plan{{Node: name, Op: witness.Set, Value: "sample"}}, func(broken *crd.Violation) bool {
-				return broken.Node == name || broken.Rule != nil && slices.Contains(b.Analyze(broken.Rule, broken.Rule.Test()).Mentions, name)
+			b.ShowRefusal(f, sample.Plan{{Node: name, Op: sample.Set, Value: "sample"}}, func(broken *schema.Violation) bool {
+				return broken.Node == name || broken.Rule != nil && slices.Contains(b.Analyze(broken.Rule, celrule.Test(broken.Rule)).Mentions, name)
 			})
 		}
 	},
 }
 
-func findImpossibleType(p *check.Pass, v *crd.Version) {
+func findImpossibleType(p *pass.Pass, v *schema.Version) {
 	for _, own := range [][2]string{{"apiVersion", v.APIVersion()}, {"kind", p.CRD.Definition.Spec.Names.Kind}} {
 		if n := v.Root().Property(own[0]); !n.Allows(own[1]) {
 			f := p.ReportField(v, n, "", "no object can be created: the schema of %s does not allow %s", own[0], own[1])
 			f.Help = "allow the CRD's own " + own[0]
-			witness.For(p, v).ShowRefusal(f, witness.Plan{{Node: n, Op: witness.Set, Value: own[1]}}, witness.Within(n))
+			p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n, Op: sample.Set, Value: own[1]}}, sample.Within(n))
 		}
 	}
 }
 
 // noValidName is true only with a proof: none of a closed set of names is valid, or the patterns have none in common with names.
-func noValidName(b *witness.Builder, name *crd.Node) bool {
+func noValidName(b *pass.Builder, name *schema.Node) bool {
 	invalid := func(names []any) bool {
 		return !slices.ContainsFunc(names, func(candidate any) bool {
 			s, _ := candidate.(string)
@@ -65,10 +68,10 @@ func noValidName(b *witness.Builder, name *crd.Node) bool {
 	}
 	var patterns []string
 	for _, r := range slices.Concat(name.Rules, name.Parent.Parent.Rules) {
-		if r.Test().Err != nil || r.Test().UsesOldSelf {
+		if celrule.Test(r).Err != nil || celrule.Test(r).UsesOldSelf {
 			continue
 		}
-		a := b.Analyze(r, r.Test())
+		a := b.Analyze(r, celrule.Test(r))
 		if names, closed := a.Choices(name); closed && invalid(names) {
 			return true
 		}
@@ -76,7 +79,7 @@ func noValidName(b *witness.Builder, name *crd.Node) bool {
 	}
 	for _, limits := range name.Conjuncts() {
 		if len(limits.Enum) > 0 {
-			return invalid(crd.EnumValues(limits.Enum))
+			return invalid(schema.EnumValues(limits.Enum))
 		}
 		if limits.Pattern != "" {
 			patterns = append(patterns, limits.Pattern)
@@ -86,8 +89,8 @@ func noValidName(b *witness.Builder, name *crd.Node) bool {
 		return false
 	}
 	least, most := name.SizeRange()
-	names := witness.ObjectNames(int(min(least, math.MaxInt32)), int(min(most, math.MaxInt32)))
+	names := pattern.ObjectNames(int(min(least, math.MaxInt32)), int(min(most, math.MaxInt32)))
 	names.Patterns = append(names.Patterns, patterns...)
 	_, result := b.Shortest(names)
-	return result == witness.Empty
+	return result == pattern.Empty
 }

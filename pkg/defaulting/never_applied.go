@@ -1,13 +1,15 @@
 package defaulting
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // NeverApplied finds defaults below an object that may be left out.
-var NeverApplied = &check.Check{
+var NeverApplied = &pass.Check{
 	Name:     "default-not-applied",
 	Severity: check.Note,
 	Summary:  "A default does not apply when its parent is left out.",
@@ -18,9 +20,9 @@ var NeverApplied = &check.Check{
   properties:
     limit: {type: integer, default: 3}`,
 	Remedy: "If the field should always be there, give the parent `default: {}`.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
-			var defaulted []*crd.Node
+			var defaulted []*schema.Node
 			var names []string
 			for _, child := range n.Children {
 				if child.HasDefault() {
@@ -30,13 +32,13 @@ var NeverApplied = &check.Check{
 			if len(defaulted) == 0 || !n.Optional() || n.HasDefault() || n.Required() {
 				continue
 			}
-			f := p.ReportField(v, defaulted[0], "default", "without %s there is no default for %s", n.Field(), crd.List(names))
+			f := p.ReportField(v, defaulted[0], "default", "without %s there is no default for %s", n.Field(), text.List(names))
 			f.Help = "if the default should always apply, give " + n.Name + " `default: {}`"
 			if len(defaulted) > 1 {
 				f.Field = n.Field()
 			}
-			if b := witness.For(p, v); b.Wants(f) {
-				b.ShowLoss(f, witness.Plan{{Node: n.Parent}, {Node: n, Op: witness.Remove}}, defaulted[0])
+			if b := p.Builder(v); b.Wants(f) {
+				b.ShowLoss(f, sample.Plan{{Node: n.Parent}, {Node: n, Op: sample.Remove}}, defaulted[0])
 			}
 		}
 	},

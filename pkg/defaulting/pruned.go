@@ -1,13 +1,14 @@
 package defaulting
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // Pruned finds defaults with fields that the schema does not declare.
-var Pruned = &check.Check{
+var Pruned = &pass.Check{
 	Name:     "default-pruned",
 	Severity: check.Error,
 	Summary:  "A default holds a field that its schema does not declare.",
@@ -24,7 +25,7 @@ var Pruned = &check.Check{
         properties:
           seconds: {type: integer}`,
 	Remedy: "Correct the field's name in the default, or declare the field.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		findDropped(p, false, func(f *check.Finding) {
 			f.Note = "the API server does not check defaults under additionalProperties, and stores objects without the field"
 			f.Help = "correct the name in the default, or declare the field"
@@ -33,9 +34,9 @@ var Pruned = &check.Check{
 }
 
 // findDropped reports the defaults that lose a part to metadata coercion, or else to pruning.
-func findDropped(p *check.Pass, byCoercion bool, complete func(*check.Finding)) {
+func findDropped(p *pass.Pass, byCoercion bool, complete func(*check.Finding)) {
 	for v, n := range p.Nodes() {
-		if !n.HasDefault() || n.Step == crd.Root || !byCoercion && !n.InMap() || byCoercion && !v.HasEmbedded() {
+		if !n.HasDefault() || n.Step == schema.Root || !byCoercion && !n.InMap() || byCoercion && !v.HasEmbedded() {
 			continue
 		}
 		holder := carrier(n)
@@ -45,9 +46,9 @@ func findDropped(p *check.Pass, byCoercion bool, complete func(*check.Finding)) 
 			if owner.InObjectMeta() != byCoercion || len(rest) == 0 {
 				continue
 			}
-			f := p.ReportField(v, n, "default", "%s in the default %s is never stored", at[len(at)-1], crd.Show(n.Default.Object))
+			f := p.ReportField(v, n, "default", "%s in the default %s is never stored", at[len(at)-1], text.Show(n.Default.Object))
 			complete(f)
-			witness.For(p, v).ShowLoss(f, relyOn(n), holder, at...)
+			p.Builder(v).ShowLoss(f, relyOn(n), holder, at...)
 			break
 		}
 	}

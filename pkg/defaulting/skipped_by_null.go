@@ -1,13 +1,15 @@
 package defaulting
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // SkippedByNull finds defaults on nullable fields.
-var SkippedByNull = &check.Check{
+var SkippedByNull = &pass.Check{
 	Name:     "default-skipped-by-null",
 	Severity: check.Note,
 	Summary:  "A nullable field keeps an explicit null and does not get its default.",
@@ -15,15 +17,15 @@ var SkippedByNull = &check.Check{
 		"with the default by one and with null by another.",
 	Example: `ttl: {type: integer, nullable: true, default: 60}`,
 	Remedy:  "Drop nullable, unless null has a meaning of its own.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
-			if !n.Nullable || !n.HasDefault() || n.Step == crd.Root {
+			if !n.Nullable || !n.HasDefault() || n.Step == schema.Root {
 				continue
 			}
-			f := p.ReportField(v, n, "nullable", "an explicit null is stored as null, and not as the default %s", crd.Show(n.Default.Object))
+			f := p.ReportField(v, n, "nullable", "an explicit null is stored as null, and not as the default %s", text.Show(n.Default.Object))
 			f.Help = "drop nullable, unless null has a meaning of its own"
-			if b := witness.For(p, v); b.Wants(f) {
-				b.ShowValue(f, witness.Plan{{Node: n, Op: witness.Set}}, n, v)
+			if b := p.Builder(v); b.Wants(f) {
+				b.ShowValue(f, sample.Plan{{Node: n, Op: sample.Set}}, n, v)
 			}
 		}
 	},

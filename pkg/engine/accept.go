@@ -36,7 +36,7 @@ func tokenFor(findings []check.Finding) string {
 
 func acceptedTokens(crds ...*crd.CRD) (tokens []string) {
 	for _, c := range crds {
-		tokens = append(tokens, strings.FieldsFunc(c.Definition.Annotations[AcceptAnnotation], func(r rune) bool { return r == ',' || r == ' ' })...)
+		tokens = append(tokens, strings.FieldsFunc(c.Definition().Annotations[AcceptAnnotation], func(r rune) bool { return r == ',' || r == ' ' })...)
 	}
 	return tokens
 }
@@ -65,7 +65,7 @@ func acceptCommand(stored *crd.CRD, token string) string {
 		name = "NAME" // A manifest's name can be any text, and this line is meant for a shell.
 	}
 	command := fmt.Sprintf("kubectl annotate crd %s %s=%s", name, AcceptAnnotation, token)
-	if _, annotated := stored.Definition.Annotations[AcceptAnnotation]; annotated {
+	if _, annotated := stored.Definition().Annotations[AcceptAnnotation]; annotated {
 		command += " --overwrite"
 	}
 	return command

@@ -26,7 +26,7 @@ func TestATokenAcceptsItsOwnFindingsOnly(t *testing.T) {
 	limited := func(maximum int, token string) *crd.CRD {
 		c := fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf("{a: {type: integer, maximum: %d}, b: {type: integer, maximum: %[1]d}}", maximum)))
 		if token != "" {
-			c.Definition.Annotations = map[string]string{engine.AcceptAnnotation: token}
+			c.Definition().Annotations = map[string]string{engine.AcceptAnnotation: token}
 		}
 		return c
 	}
@@ -53,10 +53,10 @@ func TestATokenAcceptsItsOwnFindingsOnly(t *testing.T) {
 
 	deletion := tokenOf(t, e.Delete(t.Context(), limited(99, harm), cluster))
 	recreated := limited(99, deletion)
-	recreated.Definition.UID = "another"
+	recreated.Definition().UID = "another"
 	for c, want := range map[*crd.CRD]string{limited(99, deletion): "warning[crd-deleted]", recreated: "error[crd-deleted]"} {
 		if got := checksOf(e.Delete(t.Context(), c, cluster)); got != want {
-			t.Errorf("deleting the CRD with UID %q: got %s, want %s", c.Definition.UID, got, want)
+			t.Errorf("deleting the CRD with UID %q: got %s, want %s", c.Definition().UID, got, want)
 		}
 	}
 }

@@ -23,8 +23,8 @@ func judgeCase(t *testing.T, c fixture.Case, name string) []check.Finding {
 	}
 	findings := e.Check(next)
 	if neighbour := c.Manifest(t, "neighbour"); neighbour != nil {
-		others := []*apiextensionsv1.CustomResourceDefinition{fixture.Decode(t, neighbour).Definition}
-		findings = append(findings, e.Conflicts(next.Definition, others)...)
+		others := []*apiextensionsv1.CustomResourceDefinition{fixture.Decode(t, neighbour).Definition()}
+		findings = append(findings, e.Conflicts(next.Definition(), others)...)
 	}
 	return findings
 }

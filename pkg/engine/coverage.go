@@ -1,11 +1,14 @@
 package engine
 
-import "github.com/crdguard/crdguard/pkg/check"
+import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/pkg/check"
+)
 
 // The checks in this file report what could not be judged.
 
 // InputInvalid is for a caller that cannot read a file or a document.
-var InputInvalid = &check.Check{
+var InputInvalid = &pass.Check{
 	Name:     "input-invalid",
 	Severity: check.Error,
 	Summary:  "A file or document cannot be read as a Kubernetes manifest.",
@@ -16,7 +19,7 @@ var InputInvalid = &check.Check{
 }
 
 // KindUnknown is for a caller that must judge an object and has no CRD for it.
-var KindUnknown = &check.Check{
+var KindUnknown = &pass.Check{
 	Name:     "kind-unknown",
 	Severity: check.Error,
 	Summary:  "No CRD is known for an object's kind.",
@@ -27,7 +30,7 @@ var KindUnknown = &check.Check{
 }
 
 // ObjectsUnread is for an audit that cannot list a CRD's objects.
-var ObjectsUnread = &check.Check{
+var ObjectsUnread = &pass.Check{
 	Name:        "stored-objects-unread",
 	Severity:    check.Warning,
 	Summary:     "An audit could not list a CRD's objects.",
@@ -37,7 +40,7 @@ var ObjectsUnread = &check.Check{
 }
 
 // CheckCrashed reports a fault of crdguard's own.
-var CheckCrashed = &check.Check{
+var CheckCrashed = &pass.Check{
 	Name:        "check-crashed",
 	Severity:    check.Warning,
 	Summary:     "A check crashed.",
@@ -47,7 +50,7 @@ var CheckCrashed = &check.Check{
 }
 
 // SearchLimit reports a CRD on which the search for witnesses was cut short.
-var SearchLimit = &check.Check{
+var SearchLimit = &pass.Check{
 	Name:     "search-limit",
 	Severity: check.Warning,
 	Summary:  "The search for witnesses stopped at its limit of work.",

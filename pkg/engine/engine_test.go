@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/test/fixture"
@@ -73,7 +74,7 @@ func TestOneCauseInTwoVersionsIsOneFinding(t *testing.T) {
 func TestACrashBecomesAWarningAndTheOtherChecksRun(t *testing.T) {
 	victim, _ := engine.Lookup("schema-unknown-format")
 	run := victim.Run
-	victim.Run = func(*check.Pass) { panic("on purpose") }
+	victim.Run = func(*pass.Pass) { panic("on purpose") }
 	t.Cleanup(func() { victim.Run = run })
 	findings := engine.New(engine.Options{}).Check(fixture.Decode(t, fixture.Fragment(t, "a: {type: integer, minimum: 2, maximum: 1}")))
 	if got, want := checksOf(findings), "error[schema-bounds-impossible] warning[check-crashed]"; got != want {

@@ -30,9 +30,11 @@ const (
 type Policy struct {
 	Mode Mode `yaml:"mode"`
 	// Checks gives checks, by name, another severity or check.Off.
-	Checks     map[string]check.Severity `yaml:"checks"`
-	Budgets    check.Budgets             `yaml:"budgets"`
-	Exemptions []Exemption               `yaml:"exemptions"`
+	Checks  map[string]check.Severity `yaml:"checks"`
+	Budgets check.Budgets             `yaml:"budgets"`
+	// Strict holds patterns for the names of CRDs that are denied for a confined error too. * stands for any text.
+	Strict     []string    `yaml:"strict"`
+	Exemptions []Exemption `yaml:"exemptions"`
 }
 
 // Exemption silences the findings that match all of CRD, Check and Field. One that is empty matches any.
@@ -101,6 +103,11 @@ func (p *Policy) validate() error {
 	if server := check.ServerBudgets.Schema; p.Budgets.Schema == 0 || p.Budgets.Schema > server {
 		refuse("budgets: schema must be between 1 and the API server's %d", server)
 	}
+	for i, pattern := range p.Strict {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+			refuse("strict[%d]: %q is not a valid pattern", i, pattern)
+		}
+	}
 	for i, exemption := range p.Exemptions {
 		if err := exemption.validate(); err != nil {
 			refuse("exemptions[%d]: %w", i, err)
@@ -144,6 +151,23 @@ func (x *Exemption) covers(f *check.Finding, now time.Time) bool {
 	}
 	end, _ := x.end()
 	return x.Expires == "" || now.Before(end)
+}
+
+// lowerConfined turns confined errors into warnings, in place, for the CRDs that are not strict.
+func (p *Policy) lowerConfined(findings []check.Finding) {
+	for i := range findings {
+		f := &findings[i]
+		strict := slices.ContainsFunc(p.Strict, func(pattern string) bool { return matchesName(pattern, f.CRD) })
+		// A policy that sets the check to error asks for a denial as plainly as strict does.
+		if f.Confined && f.Severity == check.Error && !strict && p.Checks[f.Check] != check.Error {
+			f.Severity = check.Warning
+		}
+	}
+}
+
+func matchesName(pattern, name string) bool {
+	matched, _ := path.Match(pattern, name) // ParsePolicy has refused a malformed pattern.
+	return matched && name != ""
 }
 
 // apply changes the findings in place.

@@ -9,6 +9,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/defaulting"
@@ -39,9 +43,9 @@ func TestVerdictIsUpstreamsOnGeneratedCRDs(t *testing.T) {
 			requireNoCrash(t, seed, e.Diff(t.Context(), c, stored, upgrade.Cluster{}))
 		}
 		requireNoCrash(t, seed, e.Check(c))
-		got, want := e.Refusals(c, stored), validation.ServerErrors(c, stored)
+		got, want := e.Refusals(c, stored), validation.ServerErrors(schema.Of(c), schema.Of(stored))
 		if (len(got) > 0) != (len(want) > 0) {
-			t.Fatalf("seed %d: got the refusals %+v, and upstream %v\n%s", seed, got, want, crd.ShowWhole(spec))
+			t.Fatalf("seed %d: got the refusals %+v, and upstream %v\n%s", seed, got, want, text.ShowWhole(spec))
 		}
 		if len(want) > 0 {
 			refused++
@@ -95,7 +99,7 @@ func TestNoValidObjectHasAFieldThatIsCalledImpossible(t *testing.T) {
 		spec := g.Object(1)
 		c := fixture.Decode(t, fixture.WithSpec(spec))
 		for _, f := range e.Faults(c, nil) {
-			at := crd.Pointer(strings.Split(f.Field, "."))
+			at := fieldpath.Pointer(strings.Split(f.Field, "."))
 			if f.Check == defaulting.Conflict.Name {
 				at = at[:len(at)-1]
 			}
@@ -104,12 +108,12 @@ func TestNoValidObjectHasAFieldThatIsCalledImpossible(t *testing.T) {
 			}
 			tried++
 			for range 50 {
-				outcome := c.Versions[0].Write(fixture.Widget("w", g.Value(spec, 0.02)), nil)
+				outcome := apiserver.Write(schema.Of(c).Versions[0], fixture.Widget("w", g.Value(spec, 0.02)), nil)
 				value, _ := at.Get(outcome.Stored)
 				// The API server takes a list for a string that has a format, which is of no use to anyone.
-				n, _ := c.Versions[0].Root().Follow(at)
+				n, _ := schema.Of(c).Versions[0].Root().Follow(at)
 				if _, isList := value.([]any); value != nil && len(outcome.Errors) == 0 && (!isList || n.Type != "string") {
-					t.Fatalf("seed %d: %s, yet %s is valid\n%s", seed, f.Message, crd.ShowWhole(outcome.Stored["spec"]), crd.ShowWhole(spec))
+					t.Fatalf("seed %d: %s, yet %s is valid\n%s", seed, f.Message, text.ShowWhole(outcome.Stored["spec"]), text.ShowWhole(spec))
 				}
 			}
 		}

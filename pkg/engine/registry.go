@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/defaulting"
 	"github.com/crdguard/crdguard/pkg/pruning"
@@ -17,21 +18,21 @@ var (
 	refusalChecks = slices.Concat(validation.Refusals, rules.Refusals)
 	faultChecks   = slices.Concat(validation.Checks, defaulting.Checks, pruning.Checks, rules.Checks)
 
-	provingChecks = slices.DeleteFunc(slices.Clone(faultChecks), func(c *check.Check) bool { return c.Severity == check.Note })
-	noteChecks    = slices.DeleteFunc(slices.Clone(faultChecks), func(c *check.Check) bool { return c.Severity != check.Note })
+	provingChecks = slices.DeleteFunc(slices.Clone(faultChecks), func(c *pass.Check) bool { return c.Severity == check.Note })
+	noteChecks    = slices.DeleteFunc(slices.Clone(faultChecks), func(c *pass.Check) bool { return c.Severity != check.Note })
 
-	allChecks = slices.SortedFunc(slices.Values(slices.Concat(refusalChecks, faultChecks, upgrade.Checks, []*check.Check{
+	allChecks = slices.SortedFunc(slices.Values(slices.Concat(refusalChecks, faultChecks, upgrade.Checks, []*pass.Check{
 		validation.UnknownKeyword, validation.NameConflict, validation.ObjectInvalid, validation.ObjectUnknownField, validation.StoredInvalid,
 		InputInvalid, KindUnknown, ObjectsUnread, CheckCrashed, SearchLimit,
-	})), func(a, b *check.Check) int { return cmp.Compare(a.Name, b.Name) })
+	})), func(a, b *pass.Check) int { return cmp.Compare(a.Name, b.Name) })
 )
 
 // Checks returns every check, by name.
-func Checks() []*check.Check { return slices.Clone(allChecks) }
+func Checks() []*pass.Check { return slices.Clone(allChecks) }
 
 // Lookup returns the check of that name.
-func Lookup(name string) (*check.Check, bool) {
-	i, found := slices.BinarySearchFunc(allChecks, name, func(c *check.Check, name string) int { return cmp.Compare(c.Name, name) })
+func Lookup(name string) (*pass.Check, bool) {
+	i, found := slices.BinarySearchFunc(allChecks, name, func(c *pass.Check, name string) int { return cmp.Compare(c.Name, name) })
 	if !found {
 		return nil, false
 	}

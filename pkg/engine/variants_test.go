@@ -54,7 +54,7 @@ func (b burial) crd(t *testing.T, c fixture.Case, name string) *crd.CRD {
 	if manifest == nil {
 		return nil
 	}
-	for _, v := range fixture.Decode(t, manifest).Versions {
+	for _, v := range fixture.Schema(t, manifest).Versions {
 		properties, _ := v.At().Key("schema", "openAPIV3Schema", "properties").Get(manifest)
 		bury(t, properties, b.schema)
 	}

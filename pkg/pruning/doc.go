@@ -5,14 +5,16 @@
 package pruning
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // Checks lists this package's checks.
-var Checks = []*check.Check{
+var Checks = []*pass.Check{
 	TemplateMetadata, PreservationStopsShort, EmptyObject, VersionsDisagree, StatusWithoutSchema, ScalePath, PrinterColumn,
 }
 
 // Check runs this package's checks on a CRD.
-func Check(c *crd.CRD) []check.Finding { return check.Run(c, Checks...) }
+func Check(c *crd.CRD) []check.Finding { return pass.Run(schema.Of(c), Checks...) }

@@ -1,13 +1,14 @@
 package pruning
 
 import (
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
 // place is how far a path has got in a schema.
 type place struct {
 	// node is nil where the path has entered content without a schema, or is missing.
-	node *crd.Node
+	node *schema.Node
 	// missing is the first field that no stored object can have.
 	missing string
 }
@@ -16,14 +17,14 @@ func (p place) key(name string) place {
 	switch n := p.node; {
 	case n == nil:
 		return p
-	case n.IsObjectMeta() && crd.IsObjectMetaField(name):
+	case n.IsObjectMeta() && schema.IsObjectMetaField(name):
 		return place{}
 	case n.Key(name) != nil:
 		return place{node: n.Key(name)}
 	case !n.IsObjectMeta() && (n.Type == "" && !n.XIntOrString || n.Type == "object" && !n.Closed()):
 		return place{}
 	default:
-		return place{missing: crd.JoinField(n.Field(), name)}
+		return place{missing: fieldpath.Join(n.Field(), name)}
 	}
 }
 
@@ -36,12 +37,12 @@ func (p place) element() place {
 	case n.Element() != nil:
 		return place{node: n.Element()}
 	default:
-		return place{missing: crd.JoinField(n.Field(), "*")}
+		return place{missing: fieldpath.Join(n.Field(), "*")}
 	}
 }
 
 // canBe reports whether a value of the node can have the type.
-func canBe(n *crd.Node, typeName string) bool {
+func canBe(n *schema.Node, typeName string) bool {
 	if n.XIntOrString {
 		return typeName == "integer" || typeName == "string"
 	}

@@ -1,13 +1,13 @@
 package pruning
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // PreservationStopsShort finds free-form content that is kept only at its top.
-var PreservationStopsShort = &check.Check{
+var PreservationStopsShort = &pass.Check{
 	Name:     "pruning-preservation-stops-short",
 	Severity: check.Warning,
 	Summary:  "A field that is meant to keep any content loses what is nested in it.",
@@ -15,18 +15,18 @@ var PreservationStopsShort = &check.Check{
 		"x-kubernetes-preserve-unknown-fields does not reach a property or map value that has a schema of its own.",
 	Example: `config: {type: object, additionalProperties: true}`,
 	Remedy:  "Set x-kubernetes-preserve-unknown-fields: true on the innermost schema, and drop additionalProperties: true.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			if open := n.AdditionalProperties; open != nil && open.Bool && n.MapValue == nil && !n.InObjectMeta() && !p.CRD.Definition.Spec.PreserveUnknownFields {
 				f := p.ReportField(v, n, "additionalProperties", "objects inside %s are stored as {}: additionalProperties: true keeps only keys and plain values", n.Label())
 				f.Help = "replace additionalProperties: true with x-kubernetes-preserve-unknown-fields: true"
-				showDropped(witness.For(p, v), f, n, unknownKey, map[string]any{"size": int64(1)}, "size")
+				showDropped(p.Builder(v), f, n, unknownKey, map[string]any{"size": int64(1)}, "size")
 			}
 			if preserver := preserverOf(n); preserver != nil && !isTemplateMetadata(n) && !isGuardedStatus(v, n) {
 				f := p.ReportField(v, n, "", "unknown fields in %s are dropped, although %s preserves them", n.Field(), preserver.Label())
 				f.Note = "pruning starts again at each field that has a schema of its own"
 				f.Help = "set x-kubernetes-preserve-unknown-fields: true here too"
-				showDropped(witness.For(p, v), f, n, unknownKey, "a")
+				showDropped(p.Builder(v), f, n, unknownKey, "a")
 			}
 		}
 	},
@@ -34,12 +34,12 @@ var PreservationStopsShort = &check.Check{
 
 // preserverOf returns the field whose x-kubernetes-preserve-unknown-fields seems to cover n and does not:
 // a map, on which it does nothing at all, or an object above a property that can hold nothing.
-func preserverOf(n *crd.Node) *crd.Node {
-	if n.Step == crd.Root || !n.Closed() {
+func preserverOf(n *schema.Node) *schema.Node {
+	if n.Step == schema.Root || !n.Closed() {
 		return nil
 	}
-	entry := n.Nearest(func(m *crd.Node) bool { return m.Step != crd.Item })
-	if entry.Step != crd.Root && entry.Parent.KeepsUnknown() && (entry.Step == crd.MapValue || holdsNothing(n)) {
+	entry := n.Nearest(func(m *schema.Node) bool { return m.Step != schema.Item })
+	if entry.Step != schema.Root && entry.Parent.KeepsUnknown() && (entry.Step == schema.MapValue || holdsNothing(n)) {
 		return entry.Parent
 	}
 	return nil

@@ -5,12 +5,13 @@ import (
 
 	"k8s.io/client-go/util/jsonpath"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // PrinterColumn finds columns of kubectl get that can never show a value.
-var PrinterColumn = &check.Check{
+var PrinterColumn = &pass.Check{
 	Name:     "printer-column-broken",
 	Severity: check.Warning,
 	Summary:  "A printer column's path does not parse, leads to no declared field, or leads to one of another type.",
@@ -23,7 +24,7 @@ openAPIV3Schema:
   properties:
     spec: {type: object, properties: {size: {type: integer}}}`,
 	Remedy: "Correct the column's jsonPath or type.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for _, v := range p.Served() {
 			for i := range v.AdditionalPrinterColumns {
 				checkColumn(p, v, i)
@@ -35,7 +36,7 @@ openAPIV3Schema:
 // shownTypes holds the types of value that each type of column shows. A string column shows any.
 var shownTypes = map[string]string{"integer": "integer", "number": "integer", "boolean": "boolean", "date": "string"}
 
-func checkColumn(p *check.Pass, v *crd.Version, i int) {
+func checkColumn(p *pass.Pass, v *schema.Version, i int) {
 	column := v.AdditionalPrinterColumns[i]
 	report := func(key, field, format string, args ...any) *check.Finding {
 		f := p.Report(v.At().Key("additionalPrinterColumns").Index(i).Key(key), "the column %q "+format, append([]any{column.Name}, args...)...)

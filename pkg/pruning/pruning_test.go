@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/pruning"
 	"github.com/crdguard/crdguard/test/fixture"
 )
@@ -44,7 +44,7 @@ openAPIV3Schema:
 		return fmt.Sprintf("subresources: {scale: {specReplicasPath: %s, statusReplicasPath: %s}}", spec, status) + schema
 	}
 	const broken = "warning[printer-column-broken] "
-	fixture.Expect(t, []*check.Check{pruning.PrinterColumn, pruning.ScalePath}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{pruning.PrinterColumn, pruning.ScalePath}, []fixture.Row{
 		{Fragment: column("string", `.status.conditions[?(@.type=="Ready")].status`)},
 		{Fragment: column("string", `.metadata.labels['app\.kubernetes\.io/name']`)},
 		{Fragment: column("date", ".metadata.creationTimestamp")},
@@ -66,7 +66,7 @@ func TestVersions(t *testing.T) {
 - {name: v2, served: %t, storage: false, schema: {openAPIV3Schema: {type: object, properties: {f: {%s}}}}}`, stored, served, other)
 	}
 	const disagree = "warning[pruning-versions-disagree] f"
-	fixture.Expect(t, []*check.Check{pruning.VersionsDisagree}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{pruning.VersionsDisagree}, []fixture.Row{
 		{Fragment: versions(true, "type: string", "type: integer"), Want: disagree},
 		{Fragment: versions(true, "type: object, "+keeps, "type: object"), Want: disagree},
 		{Fragment: versions(false, "type: string", "type: integer")},

@@ -1,13 +1,14 @@
 package pruning
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // ScalePath finds paths of the scale subresource that lead to no usable field.
-var ScalePath = &check.Check{
+var ScalePath = &pass.Check{
 	Name:     "pruning-scale-path",
 	Severity: check.Error,
 	Summary:  "A path of the scale subresource leads to a field that is not declared, or has the wrong type.",
@@ -21,7 +22,7 @@ openAPIV3Schema:
     spec: {type: object, properties: {size: {type: integer}}}
     status: {type: object, properties: {replicas: {type: integer}}}`,
 	Remedy: "Point the path at a declared field: an integer for replicas, a string for the selector.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for _, v := range p.Served() {
 			scale := v.Scale()
 			if scale == nil {
@@ -43,11 +44,11 @@ type scaleField struct {
 	effect              string
 }
 
-func checkScalePath(p *check.Pass, v *crd.Version, s scaleField) {
+func checkScalePath(p *pass.Pass, v *schema.Version, s scaleField) {
 	if s.path == "" {
 		return // The API server refuses this, or does not use it.
 	}
-	at, steps := place{node: v.Root()}, crd.ScalePath(s.path)
+	at, steps := place{node: v.Root()}, schema.ScalePath(s.path)
 	for _, name := range steps {
 		at = at.key(name)
 	}
@@ -57,11 +58,11 @@ func checkScalePath(p *check.Pass, v *crd.Version, s scaleField) {
 	f := p.Report(v.At().Key("subresources", "scale", s.key), "%s is %s, which the schema does not declare", s.key, s.path)
 	f.Version, f.Field, f.Severity, f.Note = v.Name, steps.String(), s.severity, s.effect
 	f.Help = "point it at a declared field of type " + s.typeName
-	b := witness.For(p, v)
+	b := p.Builder(v)
 	if at.missing == "" {
 		f.Message = s.key + " is " + s.path + ", which has the type " + at.node.TypeName()
 		f.Note = "the API server refuses every object that sets the field"
-		b.ShowRefusal(f, witness.Plan{{Node: at.node, Op: witness.Set, Value: s.sample}}, witness.Within(at.node))
+		b.ShowRefusal(f, sample.Plan{{Node: at.node, Op: sample.Set, Value: s.sample}}, sample.Within(at.node))
 		return
 	}
 	holder, rest := v.Root().Follow(steps)
@@ -70,6 +71,6 @@ func checkScalePath(p *check.Pass, v *crd.Version, s scaleField) {
 		value = map[string]any{rest[i]: value}
 	}
 	if len(rest) > 0 && holder.Type == "object" {
-		b.ShowLoss(f, witness.Plan{{Node: holder, Op: witness.AddKey, Key: rest[0], Value: value}}, holder, rest...)
+		b.ShowLoss(f, sample.Plan{{Node: holder, Op: sample.AddKey, Key: rest[0], Value: value}}, holder, rest...)
 	}
 }

@@ -1,13 +1,13 @@
 package pruning
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // StatusWithoutSchema finds a status subresource that can store nothing.
-var StatusWithoutSchema = &check.Check{
+var StatusWithoutSchema = &pass.Check{
 	Name:        "pruning-status",
 	Severity:    check.Warning,
 	Summary:     "The status subresource is on, and the schema declares no status, or an empty one.",
@@ -18,7 +18,7 @@ openAPIV3Schema:
   properties:
     spec: {type: object, properties: {size: {type: integer}}}`,
 	Remedy: "Declare status and its fields, or turn the subresource off.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for _, v := range p.Served() {
 			root, status := v.Root(), v.Root().Property("status")
 			if !v.HasStatus() || status == nil && !root.Closed() || status != nil && !holdsNothing(status) {
@@ -28,11 +28,11 @@ openAPIV3Schema:
 			f.Version, f.Field = v.Name, "status"
 			f.Note = "the API server answers a write to the status with success"
 			f.Help = "declare status and its fields, or turn the subresource off"
-			showDropped(witness.For(p, v), f, root, "status", map[string]any{"phase": "Ready"}, "phase")
+			showDropped(p.Builder(v), f, root, "status", map[string]any{"phase": "Ready"}, "phase")
 		}
 	},
 }
 
-func isGuardedStatus(v *crd.Version, n *crd.Node) bool {
+func isGuardedStatus(v *schema.Version, n *schema.Node) bool {
 	return v.HasStatus() && n == v.Root().Property("status")
 }

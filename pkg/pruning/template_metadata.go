@@ -1,13 +1,13 @@
 package pruning
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // TemplateMetadata finds nested metadata that loses its labels.
-var TemplateMetadata = &check.Check{
+var TemplateMetadata = &pass.Check{
 	Name:     "pruning-template-metadata",
 	Severity: check.Warning,
 	Summary:  "The metadata of a nested template declares no properties, so its labels and annotations are dropped.",
@@ -18,7 +18,7 @@ var TemplateMetadata = &check.Check{
   properties:
     metadata: {type: object}`,
 	Remedy: "Declare labels and annotations. With controller-gen, use crd:generateEmbeddedObjectMeta=true.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			if !isTemplateMetadata(n) {
 				continue
@@ -26,16 +26,16 @@ var TemplateMetadata = &check.Check{
 			f := p.ReportField(v, n, "", "labels and annotations in %s are dropped: it declares no properties", n.Field())
 			if n.Name != "metadata" {
 				f.Message, f.Help = "the entries of "+n.Field()+" are dropped: it has no schema for them", "add additionalProperties: {type: string}"
-				showDropped(witness.For(p, v), f, n, "app", "sample")
+				showDropped(p.Builder(v), f, n, "app", "sample")
 				continue
 			}
 			f.Note = "the API server stores it as {}, and refuses the object under strict validation"
 			f.Help = "declare labels and annotations; with controller-gen, use crd:generateEmbeddedObjectMeta=true"
-			showDropped(witness.For(p, v), f, n, "labels", map[string]any{"app": "sample"})
+			showDropped(p.Builder(v), f, n, "labels", map[string]any{"app": "sample"})
 		}
 	},
 }
 
-func isTemplateMetadata(n *crd.Node) bool {
+func isTemplateMetadata(n *schema.Node) bool {
 	return holdsNothing(n) && (n.Name == "metadata" || (n.Name == "labels" || n.Name == "annotations") && n.Parent.Name == "metadata")
 }

@@ -5,13 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // VersionsDisagree finds served versions that cannot hold each other's data.
-var VersionsDisagree = &check.Check{
+var VersionsDisagree = &pass.Check{
 	Name:     "pruning-versions-disagree",
 	Severity: check.Warning,
 	Summary:  "Served versions have different fields, and there is no conversion webhook.",
@@ -35,13 +37,13 @@ var VersionsDisagree = &check.Check{
 
 // gap is a field of one version that another cannot hold.
 type gap struct {
-	has, lacks *crd.Version
-	node       *crd.Node
+	has, lacks *schema.Version
+	node       *schema.Node
 	// unknownOnly is set if the other version has the field, and drops the unknown content that this one keeps.
 	unknownOnly bool
 }
 
-func findDisagreement(p *check.Pass) {
+func findDisagreement(p *pass.Pass) {
 	storage := p.CRD.Storage()
 	if storage == nil || !storage.Structural() || p.CRD.ConvertsByWebhook() {
 		return
@@ -52,7 +54,7 @@ func findDisagreement(p *check.Pass) {
 		if v.SharesSchema(storage) {
 			continue
 		}
-		for _, pair := range [][2]*crd.Version{{v, storage}, {storage, v}} {
+		for _, pair := range [][2]*schema.Version{{v, storage}, {storage, v}} {
 			found := gapsBelow(gap{has: pair[0], lacks: pair[1], node: pair[0].Root()}, pair[1].Root())
 			if len(found) == 0 {
 				continue
@@ -62,7 +64,7 @@ func findDisagreement(p *check.Pass) {
 				fields = append(fields, g.node.Label())
 			}
 			gaps = append(gaps, found...)
-			parts = append(parts, fmt.Sprintf("%s cannot hold %s of %s", pair[1].Name, crd.List(fields), pair[0].Name))
+			parts = append(parts, fmt.Sprintf("%s cannot hold %s of %s", pair[1].Name, text.List(fields), pair[0].Name))
 		}
 	}
 	if len(gaps) > 0 {
@@ -70,7 +72,7 @@ func findDisagreement(p *check.Pass) {
 	}
 }
 
-func reportGaps(p *check.Pass, gaps []gap, message string) {
+func reportGaps(p *pass.Pass, gaps []gap, message string) {
 	f := p.ReportField(gaps[0].has, gaps[0].node, "", "%s", message)
 	f.Note = "with no conversion webhook, a field is lost if the storage version lacks it, or if a client writes the object back through a version that does"
 	f.Help = "declare the same fields in every served version, add a conversion webhook, or stop serving the old version"
@@ -85,15 +87,15 @@ func reportGaps(p *check.Pass, gaps []gap, message string) {
 	f.Severity = check.Note
 }
 
-func showGap(p *check.Pass, f *check.Finding, g gap) bool {
-	b := witness.For(p, g.has)
+func showGap(p *pass.Pass, f *check.Finding, g gap) bool {
+	b := p.Builder(g.has)
 	if g.unknownOnly {
-		return b.ShowLossThrough(f, witness.Plan{{Node: g.node, Op: witness.AddKey, Key: unknownKey}}, g.lacks, g.node, unknownKey)
+		return b.ShowLossThrough(f, sample.Plan{{Node: g.node, Op: sample.AddKey, Key: unknownKey}}, g.lacks, g.node, unknownKey)
 	}
-	plan := witness.Plan{{Node: g.node}}
+	plan := sample.Plan{{Node: g.node}}
 	if g.lacks.Root().Counterpart(g.node) != nil && g.has != g.lacks {
 		if g.node.XIntOrString && canBe(g.lacks.Root().Counterpart(g.node), "string") {
-			plan = witness.Plan{{Node: g.node, Op: witness.Set, Value: b.Number(g.node)}}
+			plan = sample.Plan{{Node: g.node, Op: sample.Set, Value: b.Number(g.node)}}
 		}
 		return b.ShowValue(f, plan, g.node, g.lacks)
 	}
@@ -101,7 +103,7 @@ func showGap(p *check.Pass, f *check.Finding, g gap) bool {
 }
 
 // gapsBelow compares the node of a gap in the making with its twin in the other version.
-func gapsBelow(g gap, twin *crd.Node) []gap {
+func gapsBelow(g gap, twin *schema.Node) []gap {
 	n := g.node
 	if n.IsObjectMeta() && twin.IsObjectMeta() {
 		return nil
@@ -113,9 +115,9 @@ func gapsBelow(g gap, twin *crd.Node) []gap {
 	if n.Type != "array" && n.KeepsUnknown() && n.MapValue == nil && twin.Closed() {
 		gaps = append(gaps, gap{g.has, g.lacks, n, true})
 	}
-	for _, below := range slices.DeleteFunc(append(slices.Clone(n.Children), n.Item, n.MapValue), func(m *crd.Node) bool { return m == nil }) {
+	for _, below := range slices.DeleteFunc(append(slices.Clone(n.Children), n.Item, n.MapValue), func(m *schema.Node) bool { return m == nil }) {
 		other := twin.Element()
-		if below.Step == crd.Property {
+		if below.Step == schema.Property {
 			other = twin.Key(below.Name)
 		}
 		if next := (gap{has: g.has, lacks: g.lacks, node: below}); other != nil {

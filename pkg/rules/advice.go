@@ -8,8 +8,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // WarnPercent is the share of a budget from which a cost is near it.
@@ -28,7 +30,7 @@ type Advice struct {
 	// Fits is false if some rule, or the schema, stays over its budget whatever the bounds.
 	Fits bool `json:"fits"`
 
-	bounds crd.Bounds
+	bounds schema.Bounds
 }
 
 // Bound is one keyword to set.
@@ -41,9 +43,9 @@ type Bound struct {
 	// Marker sets the bound with controller-gen. For a map's values it goes on their named type.
 	Marker string `json:"marker"`
 	// At is the field's schema in the manifest.
-	At crd.Pointer `json:"-"`
+	At fieldpath.Pointer `json:"-"`
 
-	node *crd.Node
+	node *schema.Node
 }
 
 func (b Bound) String() string { return fmt.Sprintf("%s: %d on %s", b.Keyword, b.Value, b.Field) }
@@ -62,8 +64,8 @@ const roomyLevels = 13
 
 // advise finds bounds for each rule and then for the sum. A bound can raise another rule's count of runs,
 // which was capped by the size of a request, so it goes round until nothing changes.
-func advise(v *crd.Version, terms []*term, budgets check.Budgets) *Advice {
-	f := fitter{bounds: crd.Bounds{}, floors: map[*crd.Node]int64{}}
+func advise(v *schema.Version, terms []*term, budgets check.Budgets) *Advice {
+	f := fitter{bounds: schema.Bounds{}, floors: map[*schema.Node]int64{}}
 	const mostRounds = 6
 	for range mostRounds {
 		before := maps.Clone(f.bounds)
@@ -84,17 +86,17 @@ func advise(v *crd.Version, terms []*term, budgets check.Budgets) *Advice {
 	return advice
 }
 
-func marker(n *crd.Node, keyword string, value int64) string {
+func marker(n *schema.Node, keyword string, value int64) string {
 	scope := ""
-	if n.Step == crd.Item && n.Type != "object" {
+	if n.Step == schema.Item && n.Type != "object" {
 		scope = "items:"
 	}
 	return fmt.Sprintf("+kubebuilder:validation:%s%s=%d", scope, strings.ToUpper(keyword[:1])+keyword[1:], value)
 }
 
 type fitter struct {
-	bounds crd.Bounds
-	floors map[*crd.Node]int64
+	bounds schema.Bounds
+	floors map[*schema.Node]int64
 }
 
 // fit adds the roomiest bounds with which the terms are comfortable together, or else within the budget.
@@ -103,7 +105,7 @@ func (f *fitter) fit(terms []*term, budget uint64) {
 		return
 	}
 	// The limit of one call at run time is lower than a rule's budget. Stay below it too, where that is easy.
-	if len(terms) == 1 && f.reach(terms, min(comfortable(budget), crd.CallCostLimit), levels[:roomyLevels], false) {
+	if len(terms) == 1 && f.reach(terms, min(comfortable(budget), celrule.CallCostLimit), levels[:roomyLevels], false) {
 		return
 	}
 	for _, target := range []uint64{comfortable(budget), budget} {
@@ -116,8 +118,8 @@ func (f *fitter) fit(terms []*term, budget uint64) {
 // reach adopts the first of the levels at which the terms cost no more than the target.
 func (f *fitter) reach(terms []*term, target uint64, tried []level, alsoDeclared bool) bool {
 	// A rule too cheap to matter, even among all the others, is no reason to bound a field.
-	var drivers []*crd.Node
-	current := crd.Bounds{}
+	var drivers []*schema.Node
+	current := schema.Bounds{}
 	for _, t := range terms {
 		for _, n := range t.drivers {
 			if value, found := f.bounds[n]; found {
@@ -137,7 +139,7 @@ func (f *fitter) reach(terms []*term, target uint64, tried []level, alsoDeclared
 	return false
 }
 
-func (f *fitter) tightened(current crd.Bounds, drivers []*crd.Node, l level, alsoDeclared bool) crd.Bounds {
+func (f *fitter) tightened(current schema.Bounds, drivers []*schema.Node, l level, alsoDeclared bool) schema.Bounds {
 	trial := maps.Clone(current)
 	for _, n := range drivers {
 		keyword, declared := n.Bound()
@@ -147,7 +149,7 @@ func (f *fitter) tightened(current crd.Bounds, drivers []*crd.Node, l level, als
 		}
 		// A bound inside allOf is the author's choice too, although the estimate does not see it.
 		_, chosen := n.SizeRange()
-		if chosen < crd.Unlimited && !alsoDeclared {
+		if chosen < schema.Unlimited && !alsoDeclared {
 			value = chosen
 		}
 		value = min(max(value, f.floor(n)), chosen)
@@ -161,7 +163,7 @@ func (f *fitter) tightened(current crd.Bounds, drivers []*crd.Node, l level, als
 }
 
 // adopt takes over the bounds of a trial, except those that the terms turn out not to need.
-func (f *fitter) adopt(trial crd.Bounds, drivers []*crd.Node, terms []*term, target uint64) {
+func (f *fitter) adopt(trial schema.Bounds, drivers []*schema.Node, terms []*term, target uint64) {
 	total := sum(terms, trial)
 	for _, n := range drivers {
 		tight, isSet := trial[n]
@@ -174,7 +176,7 @@ func (f *fitter) adopt(trial crd.Bounds, drivers []*crd.Node, terms []*term, tar
 		if delete(trial, n); wasSet {
 			trial[n] = previous
 		}
-		if relaxed := crd.AddCost(others, sum(affected, trial)); relaxed <= target {
+		if relaxed := celrule.AddCost(others, sum(affected, trial)); relaxed <= target {
 			total = relaxed
 		} else {
 			trial[n] = tight
@@ -184,12 +186,12 @@ func (f *fitter) adopt(trial crd.Bounds, drivers []*crd.Node, terms []*term, tar
 }
 
 // floor is the lowest bound that leaves the field's lower bound, its enum and every default valid.
-func (f *fitter) floor(n *crd.Node) int64 {
+func (f *fitter) floor(n *schema.Node) int64 {
 	if floor, found := f.floors[n]; found {
 		return floor
 	}
 	floor, _ := n.SizeRange()
-	for _, value := range crd.EnumValues(n.Limits.Enum) {
+	for _, value := range schema.EnumValues(n.Limits.Enum) {
 		floor = max(floor, largest(value, nil))
 	}
 	for above := n; above != nil; above = above.Parent {
@@ -202,7 +204,7 @@ func (f *fitter) floor(n *crd.Node) int64 {
 }
 
 // largest returns the greatest length of what lies at the end of a path in a value.
-func largest(value any, path []*crd.Node) (size int64) {
+func largest(value any, path []*schema.Node) (size int64) {
 	var below []any
 	switch v := value.(type) {
 	case string:
@@ -211,7 +213,7 @@ func largest(value any, path []*crd.Node) (size int64) {
 		size, below = int64(len(v)), v
 	case map[string]any:
 		size, below = int64(len(v)), slices.Collect(maps.Values(v))
-		if len(path) > 0 && path[0].Step == crd.Property {
+		if len(path) > 0 && path[0].Step == schema.Property {
 			below = []any{v[path[0].Name]}
 		}
 	}

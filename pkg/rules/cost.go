@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // SchemaCost is the estimated cost of the rules of one schema.
@@ -33,12 +36,12 @@ type RuleCost struct {
 	Runs  uint64 `json:"runs"`
 	Total uint64 `json:"total"`
 	// Unbounded names the fields behind the cost that have no bound.
-	Unbounded []string    `json:"unbounded,omitempty"`
-	At        crd.Pointer `json:"-"`
+	Unbounded []string          `json:"unbounded,omitempty"`
+	At        fieldpath.Pointer `json:"-"`
 }
 
 // Costs estimates each different schema of a CRD that has rules, as the API server does.
-func Costs(c *crd.CRD, budgets check.Budgets) []SchemaCost {
+func Costs(c *schema.CRD, budgets check.Budgets) []SchemaCost {
 	var costs []SchemaCost
 	for _, v := range costedVersions(c) {
 		terms := termsOf(v)
@@ -63,18 +66,18 @@ func Costs(c *crd.CRD, budgets check.Budgets) []SchemaCost {
 }
 
 // costedVersions includes those that are not served: the API server holds them to its budgets too.
-func costedVersions(c *crd.CRD) []*crd.Version {
-	return slices.DeleteFunc(crd.DistinctSchemas(c.Versions), func(v *crd.Version) bool { return len(v.Rules()) == 0 || !v.Structural() })
+func costedVersions(c *schema.CRD) []*schema.Version {
+	return slices.DeleteFunc(schema.DistinctSchemas(c.Versions), func(v *schema.Version) bool { return len(v.Rules()) == 0 || !v.Structural() })
 }
 
 // term is one expression's part of a schema's cost.
 type term struct {
-	rule              *crd.Rule
+	rule              *schema.Rule
 	key               string
-	expression        *crd.Expression
+	expression        *celrule.Expression
 	once, runs, total uint64
 	// drivers are the fields whose bounds the total depends on.
-	drivers []*crd.Node
+	drivers []*schema.Node
 }
 
 const (
@@ -83,68 +86,68 @@ const (
 )
 
 // termsOf returns the costliest first.
-func termsOf(v *crd.Version) []*term {
+func termsOf(v *schema.Version) []*term {
 	var terms []*term
 	for _, r := range v.Rules() {
-		if r.Test().Err != nil {
+		if celrule.Test(r).Err != nil {
 			continue
 		}
-		terms = append(terms, &term{rule: r, key: ruleKey, expression: r.Test()})
-		if message := r.MessageBuilder(); message != nil && message.Err == nil {
+		terms = append(terms, &term{rule: r, key: ruleKey, expression: celrule.Test(r)})
+		if message := celrule.Message(r); message != nil && message.Err == nil {
 			terms = append(terms, &term{rule: r, key: messageKey, expression: message})
 		}
 	}
 	for _, t := range terms {
 		t.once, t.runs, t.drivers = t.estimate(nil)
-		t.total = crd.MultiplyCost(t.once, t.runs)
+		t.total = celrule.MultiplyCost(t.once, t.runs)
 	}
 	slices.SortStableFunc(terms, func(a, b *term) int { return cmp.Compare(b.total, a.total) })
 	return terms
 }
 
-func termsFor(p *check.Pass, v *crd.Version) []*term {
-	return check.Memo(p, v.Root(), func() []*term { return termsOf(v) })
+func termsFor(p *pass.Pass, v *schema.Version) []*term {
+	return pass.Memo(p, v.Root(), func() []*term { return termsOf(v) })
 }
 
-func (t *term) estimate(bounds crd.Bounds) (once, runs uint64, drivers []*crd.Node) {
-	once, drivers = t.rule.Estimate(t.expression, bounds)
+func (t *term) estimate(bounds schema.Bounds) (once, runs uint64, drivers []*schema.Node) {
+	once, drivers = celrule.Estimate(t.rule, t.expression, bounds)
 	if t.key == messageKey {
 		return once, 1, drivers // The API server counts a message once, however often the rule runs.
 	}
-	runs, repeaters := t.rule.Runs(bounds)
+	runs, repeaters := celrule.Runs(t.rule, bounds)
 	return once, runs, append(drivers, repeaters...)
 }
 
-func (t *term) totalWith(bounds crd.Bounds) uint64 {
-	if !slices.ContainsFunc(t.drivers, func(n *crd.Node) bool { _, supposed := bounds[n]; return supposed }) {
+func (t *term) totalWith(bounds schema.Bounds) uint64 {
+	if !slices.ContainsFunc(t.drivers, func(n *schema.Node) bool { _, supposed := bounds[n]; return supposed }) {
 		return t.total
 	}
 	once, runs, _ := t.estimate(bounds)
-	return crd.MultiplyCost(once, runs)
+	return celrule.MultiplyCost(once, runs)
 }
 
 // report adds a finding about the expression, at the field that it is about.
-func (t *term) report(p *check.Pass, v *crd.Version, format string, args ...any) *check.Finding {
+func (t *term) report(p *pass.Pass, v *schema.Version, format string, args ...any) *check.Finding {
 	f := p.ReportRule(v, t.rule, t.key, format, args...)
-	f.Field = witness.For(p, v).Analyze(t.rule, t.expression).Subject().Field()
+	f.Field = p.Builder(v).Analyze(t.rule, t.expression).Subject().Field()
 	return f
 }
 
 func (t *term) source() string {
 	if t.key == messageKey {
-		return crd.OneLine(t.rule.MessageExpression)
+		return text.OneLine(t.rule.MessageExpression)
 	}
 	return t.rule.Text()
 }
 
-func sum(terms []*term, bounds crd.Bounds) (total uint64) {
+func sum(terms []*term, bounds schema.Bounds) (total uint64) {
 	for _, t := range terms {
-		total = crd.AddCost(total, t.totalWith(bounds))
+		total = celrule.AddCost(total, t.totalWith(bounds))
 	}
 	return total
 }
 
-func unbounded(drivers []*crd.Node) (fields []string) {
+func unbounded(drivers []*schema.Node) (fields []string) {
 	for _, n := range drivers {
 		if isUnbounded(n) {
 			fields = append(fields, n.Field())
@@ -154,7 +157,7 @@ func unbounded(drivers []*crd.Node) (fields []string) {
 	return slices.Compact(fields)
 }
 
-func isUnbounded(n *crd.Node) bool {
+func isUnbounded(n *schema.Node) bool {
 	_, limit := n.Bound()
 	return limit == nil && (len(n.Limits.Enum) == 0 || n.Type != "string")
 }

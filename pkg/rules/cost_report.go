@@ -5,22 +5,24 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // reportCosts reports each rule, and each schema, whose cost stands in a relation to its budget.
-func reportCosts(p *check.Pass, matches func(cost, budget uint64) bool) {
+func reportCosts(p *pass.Pass, matches func(cost, budget uint64) bool) {
 	for _, v := range costedVersions(p.CRD) {
 		terms := termsFor(p, v)
 		for _, t := range terms {
 			if !matches(t.total, p.Budgets.Rule) || isGrandfathered(p, v) {
 				continue
 			}
-			f := t.report(p, v, "the %s `%s` %s", t.key, crd.Shorten(t.source()), share(t.total, p.Budgets.Rule))
+			f := t.report(p, v, "the %s `%s` %s", t.key, text.Shorten(t.source()), share(t.total, p.Budgets.Rule))
 			f.Cause = t.source()
 			explainCost(p, f, v, []*term{t}, p.Budgets.Rule)
 		}
@@ -37,11 +39,11 @@ func reportCosts(p *check.Pass, matches func(cost, budget uint64) bool) {
 }
 
 // isGrandfathered is true where the API server lets a costly rule stay: in a schema that an update leaves as it is.
-func isGrandfathered(p *check.Pass, v *crd.Version) bool {
+func isGrandfathered(p *pass.Pass, v *schema.Version) bool {
 	if p.Stored == nil {
 		return false
 	}
-	return !slices.ContainsFunc(p.CRD.Versions, func(each *crd.Version) bool {
+	return !slices.ContainsFunc(p.CRD.Versions, func(each *schema.Version) bool {
 		old := p.Stored.Version(each.Name)
 		return each.SharesSchema(v) && (old == nil || !reflect.DeepEqual(old.Schema, each.Schema))
 	})
@@ -50,7 +52,7 @@ func isGrandfathered(p *check.Pass, v *crd.Version) bool {
 func sumWithin(terms []*term, budget uint64) (total uint64) {
 	for _, t := range terms {
 		if t.total <= budget {
-			total = crd.AddCost(total, t.total)
+			total = celrule.AddCost(total, t.total)
 		}
 	}
 	return total
@@ -61,43 +63,35 @@ const boundless = 1 << 60
 
 func share(cost, budget uint64) string {
 	if cost >= boundless {
-		return "has no limit to its estimated cost, and a budget of " + Thousands(budget)
+		return "has no limit to its estimated cost, and a budget of " + text.Thousands(budget)
 	}
 	ratio := float64(cost) / float64(budget)
 	portion := fmt.Sprintf("%.0f%% of", 100*ratio)
 	if ratio >= 2 {
-		portion = Thousands(uint64(math.Round(ratio))) + " times"
+		portion = text.Thousands(uint64(math.Round(ratio))) + " times"
 	}
-	return fmt.Sprintf("has an estimated cost of %s, which is %s the budget of %s", Thousands(cost), portion, Thousands(budget))
-}
-
-// Thousands writes a cost with commas.
-func Thousands(n uint64) string {
-	if n < 1000 {
-		return strconv.FormatUint(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
+	return fmt.Sprintf("has an estimated cost of %s, which is %s the budget of %s", text.Thousands(cost), portion, text.Thousands(budget))
 }
 
 // explainCost names the fields behind the cost of some terms, and the bounds that make them fit.
-func explainCost(p *check.Pass, f *check.Finding, v *crd.Version, terms []*term, budget uint64) {
-	var drivers []*crd.Node
+func explainCost(p *pass.Pass, f *check.Finding, v *schema.Version, terms []*term, budget uint64) {
+	var drivers []*schema.Node
 	for _, t := range terms {
 		drivers = append(drivers, t.drivers...)
 	}
 	var notes []string
 	if fields := unbounded(drivers); len(fields) > 0 {
-		notes = append(notes, "there is no bound on "+crd.List(fields))
+		notes = append(notes, "there is no bound on "+text.List(fields))
 	}
-	if slices.ContainsFunc(drivers, func(n *crd.Node) bool { _, most := n.SizeRange(); return isUnbounded(n) && most < crd.Unlimited }) {
+	if slices.ContainsFunc(drivers, func(n *schema.Node) bool { _, most := n.SizeRange(); return isUnbounded(n) && most < schema.Unlimited }) {
 		notes = append(notes, "the estimate ignores bounds inside allOf")
 	}
 	if len(terms) == 1 && terms[0].runs > 1 {
-		notes = append(notes, fmt.Sprintf("one run costs %s, and it can run %s times", Thousands(terms[0].once), Thousands(terms[0].runs)))
+		notes = append(notes, fmt.Sprintf("one run costs %s, and it can run %s times", text.Thousands(terms[0].once), text.Thousands(terms[0].runs)))
 	}
 	f.Note = strings.Join(notes, "; ")
 
-	advice := check.Memo(p, v.Root(), func() *Advice { return advise(v, termsFor(p, v), p.Budgets) })
+	advice := pass.Memo(p, v.Root(), func() *Advice { return advise(v, termsFor(p, v), p.Budgets) })
 	var bounds []string
 	for _, bound := range advice.Bounds {
 		if slices.Contains(drivers, bound.node) {
@@ -107,6 +101,6 @@ func explainCost(p *check.Pass, f *check.Finding, v *crd.Version, terms []*term,
 	if fitted := sum(terms, advice.bounds); fitted > budget || len(bounds) == 0 {
 		f.Help = "no bounds bring the cost down far enough; simplify the rule, and compare optional fields with has() and not as optionals"
 	} else {
-		f.Help = fmt.Sprintf("set %s; the cost is then %s", strings.Join(bounds, ", "), Thousands(fitted))
+		f.Help = fmt.Sprintf("set %s; the cost is then %s", strings.Join(bounds, ", "), text.Thousands(fitted))
 	}
 }

@@ -3,17 +3,19 @@
 package rules
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // Refusals lists the checks for what the API server refuses by itself.
-var Refusals = []*check.Check{OverBudget, LibraryTooNew}
+var Refusals = []*pass.Check{OverBudget, LibraryTooNew}
 
 // Checks lists the checks for faults that the API server accepts.
-var Checks = []*check.Check{NearBudget, FailsToRun, MessageFails, ImmutabilityBypass, RuntimeCost}
+var Checks = []*pass.Check{NearBudget, FailsToRun, MessageFails, ImmutabilityBypass, RuntimeCost}
 
 // Check runs all of this package's checks on a CRD.
 func Check(c *crd.CRD) []check.Finding {
-	return check.Merge(append(check.Run(c, Refusals...), check.Run(c, Checks...)...))
+	return check.Merge(append(pass.Run(schema.Of(c), Refusals...), pass.Run(schema.Of(c), Checks...)...))
 }

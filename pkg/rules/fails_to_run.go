@@ -4,13 +4,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // FailsToRun finds rules that end in an error, and not in true or false, on an object that the schema allows.
-var FailsToRun = &check.Check{
+var FailsToRun = &pass.Check{
 	Name:     "cel-fails-to-run",
 	Severity: check.Warning,
 	Summary:  "A rule fails to run on an object that the schema allows.",
@@ -25,15 +28,15 @@ var FailsToRun = &check.Check{
   x-kubernetes-validations:
   - rule: self.tier != 'remote' || has(self.region)`,
 	Remedy: "Guard the read, as in `!has(self.tier) || ...`, or make the field required.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		type cause struct {
 			field string
 			kind  *hazardKind
 		}
 		proven := map[cause]bool{}
 		for v, r := range p.Rules() {
-			b := witness.For(p, v)
-			a := b.Analyze(r, r.Test())
+			b := p.Builder(v)
+			a := b.Analyze(r, celrule.Test(r))
 			for _, h := range hazardsOf(b, a) {
 				if key := (cause{h.node.Field(), h.kind}); !proven[key] && !b.Exhausted() {
 					proven[key] = tryHazard(p, v, a, h)
@@ -43,15 +46,15 @@ var FailsToRun = &check.Check{
 	},
 }
 
-func tryHazard(p *check.Pass, v *crd.Version, a *witness.Analysis, h hazard) (proven bool) {
-	b, r := witness.For(p, v), a.Rule
+func tryHazard(p *pass.Pass, v *schema.Version, a *sample.Planner, h hazard) (proven bool) {
+	b, r := p.Builder(v), a.Rule
 	var f *check.Finding
 	for _, plan := range h.plans(a) {
 		if b.Exhausted() || !h.failsAlone(b, a, plan) {
 			continue
 		}
 		if f == nil {
-			f = p.ReportRule(v, r, ruleKey, "the rule `%s` fails to run when %s %s", crd.Shorten(r.Text()), h.node.Label(), h.kind.when)
+			f = p.ReportRule(v, r, ruleKey, "the rule `%s` fails to run when %s %s", text.Shorten(r.Text()), h.node.Label(), h.kind.when)
 			f.Field, f.Cause, f.Help, f.Severity = h.node.Field(), h.kind.when, h.kind.help, check.Note
 		}
 		if h.prove(b, f, r, plan) {
@@ -62,42 +65,42 @@ func tryHazard(p *check.Pass, v *crd.Version, a *witness.Analysis, h hazard) (pr
 	return false
 }
 
-func (h hazard) isUpdate(r *crd.Rule) bool { return r.Test().UsesOldSelf && !h.kind.onCreate }
+func (h hazard) isUpdate(r *schema.Rule) bool { return celrule.Test(r).UsesOldSelf && !h.kind.onCreate }
 
 // states returns the rule's own value after a plan, and the one before if the rule compares them.
-func (h hazard) states(b *witness.Builder, r *crd.Rule, plan witness.Plan) (value, old any, allowed bool) {
+func (h hazard) states(b *pass.Builder, r *schema.Rule, plan sample.Plan) (value, old any, allowed bool) {
 	n := r.Node
 	if value = b.Apply(n, b.Minimal(n), plan.ForState(false)); h.isUpdate(r) {
 		old = b.Apply(n, b.Minimal(n), plan.ForState(true))
 	}
-	return value, old, !slices.ContainsFunc(n.Violations(n.Filled(value)), func(v crd.Violation) bool { return v.Node == h.node })
+	return value, old, !slices.ContainsFunc(n.Violations(n.WithDefaults(value)), func(v schema.Violation) bool { return v.Node == h.node })
 }
 
 // failsAlone tries the expression on its own field, which is far cheaper than building a whole object.
-func (h hazard) failsAlone(b *witness.Builder, a *witness.Analysis, plan witness.Plan) bool {
+func (h hazard) failsAlone(b *pass.Builder, a *sample.Planner, plan sample.Plan) bool {
 	value, old, allowed := h.states(b, a.Rule, plan)
 	if !allowed {
 		return false
 	}
 	_, err := b.Evaluate(a, value, old)
-	return h.explains(&crd.Violation{Rule: a.Rule, Err: err})
+	return h.explains(&schema.Violation{Rule: a.Rule, Err: err})
 }
 
-func (h hazard) explains(v *crd.Violation) bool {
+func (h hazard) explains(v *schema.Violation) bool {
 	return v.Rule != nil && v.Err != nil && strings.Contains(v.Err.Error(), h.kind.failure) &&
 		(h.kind != missingField || v.MissingKey() == h.node.Name)
 }
 
 // prove looks for a whole object that nothing but such failures keep out. It prefers one with no other failure.
-func (h hazard) prove(b *witness.Builder, f *check.Finding, r *crd.Rule, plan witness.Plan) bool {
-	plan = append(witness.Plan{{Node: r.Node}}, plan...)
-	anyFailure := func(v *crd.Violation) bool { return v.Rule != nil && v.Err != nil }
-	for _, expect := range []witness.Expectation{h.explains, anyFailure} {
+func (h hazard) prove(b *pass.Builder, f *check.Finding, r *schema.Rule, plan sample.Plan) bool {
+	plan = append(sample.Plan{{Node: r.Node}}, plan...)
+	anyFailure := func(v *schema.Violation) bool { return v.Rule != nil && v.Err != nil }
+	for _, expect := range []sample.Expectation{h.explains, anyFailure} {
 		object, before, shown := b.FindWrite(plan, h.isUpdate(r), expect)
-		if i := slices.IndexFunc(shown, func(v crd.Violation) bool { return v.Rule == r && h.explains(&v) }); i >= 0 {
-			claim := witness.RefusalFor(&shown[i])
+		if i := slices.IndexFunc(shown, func(v schema.Violation) bool { return v.Rule == r && h.explains(&v) }); i >= 0 {
+			claim := pass.RefusalFor(&shown[i])
 			claim.Before = before
-			witness.Attach(f, object, claim)
+			pass.Attach(f, object, claim)
 			return true
 		}
 	}

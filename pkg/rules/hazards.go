@@ -6,18 +6,21 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
+	"github.com/crdguard/crdguard/internal/core/celsyntax"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/pattern"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
 // hazard is a part of an expression that may fail to run. It is only a suspicion until an object shows it.
 type hazard struct {
 	kind *hazardKind
 	// node is the field that the part trips on, and plan brings it into the state that does so.
-	node *crd.Node
-	plan witness.Plan
+	node *schema.Node
+	plan sample.Plan
 	// reached holds what must be true or false for the part to decide the result.
-	reached []witness.Condition
+	reached []celsyntax.Condition
 }
 
 type hazardKind struct {
@@ -42,23 +45,23 @@ var (
 )
 
 type hazardFinder struct {
-	*witness.Analysis
-	builder *witness.Builder
+	*sample.Planner
+	builder *pass.Builder
 	found   []hazard
 }
 
-func hazardsOf(b *witness.Builder, a *witness.Analysis) []hazard {
-	f := hazardFinder{Analysis: a, builder: b}
+func hazardsOf(b *pass.Builder, a *sample.Planner) []hazard {
+	f := hazardFinder{Planner: a, builder: b}
 	f.visit(a.Root(), nil)
 	return f.found
 }
 
-func and(reached []witness.Condition, e ast.Expr, want bool) []witness.Condition {
-	return append(slices.Clip(reached), witness.Condition{Expr: e, Want: want})
+func and(reached []celsyntax.Condition, e ast.Expr, want bool) []celsyntax.Condition {
+	return append(slices.Clip(reached), celsyntax.Condition{Expr: e, Want: want})
 }
 
-func (f *hazardFinder) visit(e ast.Expr, reached []witness.Condition) {
-	switch args := witness.Parts(e); {
+func (f *hazardFinder) visit(e ast.Expr, reached []celsyntax.Condition) {
+	switch args := celsyntax.Parts(e); {
 	case e.Kind() == ast.ComprehensionKind:
 		f.visitLoop(e.AsComprehension(), reached)
 	case e.AsCall().FunctionName() == operators.LogicalAnd, e.AsCall().FunctionName() == operators.LogicalOr:
@@ -78,12 +81,12 @@ func (f *hazardFinder) visit(e ast.Expr, reached []witness.Condition) {
 	}
 }
 
-func (f *hazardFinder) visitLoop(loop ast.ComprehensionExpr, reached []witness.Condition) {
+func (f *hazardFinder) visitLoop(loop ast.ComprehensionExpr, reached []celsyntax.Condition) {
 	f.visit(loop.IterRange(), reached)
 	f.visit(loop.AccuInit(), reached)
 	inside := and(reached, loop.IterRange(), true)
 	for over := loop.IterRange(); over.Kind() == ast.ComprehensionKind; over = over.AsComprehension().IterRange() {
-		if macro, predicate := witness.MacroOf(over.AsComprehension()); macro == witness.Filter {
+		if macro, predicate := celsyntax.MacroOf(over.AsComprehension()); macro == celsyntax.Filter {
 			inside = and(inside, predicate, true)
 		}
 	}
@@ -91,8 +94,8 @@ func (f *hazardFinder) visitLoop(loop ast.ComprehensionExpr, reached []witness.C
 	f.visit(loop.Result(), reached)
 }
 
-func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []witness.Condition) {
-	add := func(kind *hazardKind, ref witness.Ref, edits ...witness.Edit) {
+func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []celsyntax.Condition) {
+	add := func(kind *hazardKind, ref celsyntax.Ref, edits ...sample.Edit) {
 		for i := range edits {
 			edits[i].Old = ref.Old
 		}
@@ -104,9 +107,9 @@ func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []witness.Co
 	case reads && isRef && !ref.Wrapped:
 		f.inspectRead(ref, args, reached, add)
 	case name == "value" && isRef && ref.Node == f.Rule.Node:
-		add(noOldValue, witness.Ref{Node: ref.Node})
+		add(noOldValue, celsyntax.Ref{Node: ref.Node})
 	case name == "value" && isRef && ref.Node.Optional():
-		add(emptyOption, ref, witness.Edit{Node: ref.Node.Parent}, witness.Edit{Node: ref.Node, Op: witness.Remove})
+		add(emptyOption, ref, sample.Edit{Node: ref.Node.Parent}, sample.Edit{Node: ref.Node, Op: sample.Remove})
 	case e.Kind() == ast.CallKind && !slices.Contains(takesAnyType, name):
 		for i, arg := range args {
 			if operand, _ := f.Ref(arg); operand.Node != nil && !operand.IsKey {
@@ -116,21 +119,21 @@ func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []witness.Co
 	}
 }
 
-func (f *hazardFinder) inspectOperand(name string, i int, operand witness.Ref, add func(*hazardKind, witness.Ref, ...witness.Edit)) {
+func (f *hazardFinder) inspectOperand(name string, i int, operand celsyntax.Ref, add func(*hazardKind, celsyntax.Ref, ...sample.Edit)) {
 	n := operand.Node
 	if s, found := f.unconvertible(name, n); found {
-		add(badText, operand, witness.Edit{Node: n, Op: witness.Set, Value: s})
+		add(badText, operand, sample.Edit{Node: n, Op: sample.Set, Value: s})
 	}
 	switch {
-	case n.Nullable && n.Step != crd.Property:
-		add(isNull, operand, witness.Edit{Node: n, Op: witness.Set})
+	case n.Nullable && n.Step != schema.Property:
+		add(isNull, operand, sample.Edit{Node: n, Op: sample.Set})
 	case n.XIntOrString:
-		add(isInteger, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Number(n)})
-		add(isString, operand, witness.Edit{Node: n, Op: witness.Set, Value: f.builder.Text(n)})
+		add(isInteger, operand, sample.Edit{Node: n, Op: sample.Set, Value: f.builder.Number(n)})
+		add(isString, operand, sample.Edit{Node: n, Op: sample.Set, Value: f.builder.Text(n)})
 	case n.Item != nil && (name == "min" || name == "max"):
-		add(emptyList, operand, witness.Edit{Node: n, Op: witness.Resize})
+		add(emptyList, operand, sample.Edit{Node: n, Op: sample.Resize})
 	case i == 1 && n.Type == "integer" && (name == operators.Divide || name == operators.Modulo):
-		add(zeroDivisor, operand, witness.Edit{Node: n, Op: witness.Set, Value: int64(0)})
+		add(zeroDivisor, operand, sample.Edit{Node: n, Op: sample.Set, Value: int64(0)})
 	}
 }
 
@@ -142,40 +145,40 @@ var convertible = map[string]string{
 
 // unconvertible finds a string that a field's pattern promises to take and a conversion does not. Without
 // a pattern, the failing conversion is how the rule refuses other strings.
-func (f *hazardFinder) unconvertible(function string, n *crd.Node) (string, bool) {
+func (f *hazardFinder) unconvertible(function string, n *schema.Node) (string, bool) {
 	if convertible[function] == "" || n.Limits.Pattern == "" {
 		return "", false
 	}
 	least, most := n.SizeRange()
-	s, result := f.builder.Shortest(witness.Language{
+	s, result := f.builder.Shortest(pattern.Language{
 		Patterns: []string{n.Limits.Pattern}, Except: convertible[function], Least: int(min(max(least, 1), longestTried)), Most: int(min(most, longestTried)),
 	})
-	return s, result == witness.Found
+	return s, result == pattern.Found
 }
 
 const longestTried = 1 << 10
 
 var takesAnyType = []string{operators.Equals, operators.NotEquals, "type", "dyn", "string", "orValue", "hasValue", "value"}
 
-func (f *hazardFinder) inspectRead(ref witness.Ref, args []ast.Expr, reached []witness.Condition, add func(*hazardKind, witness.Ref, ...witness.Edit)) {
+func (f *hazardFinder) inspectRead(ref celsyntax.Ref, args []ast.Expr, reached []celsyntax.Condition, add func(*hazardKind, celsyntax.Ref, ...sample.Edit)) {
 	n := ref.Node
-	holder := witness.Ref{Node: n.Parent, Old: ref.Old}
+	holder := celsyntax.Ref{Node: n.Parent, Old: ref.Old}
 	switch {
 	case ref.Key != "":
-		add(missingKey, holder, witness.Edit{Node: n.Parent, Op: witness.DropKey, Key: ref.Key})
-	case n.Step == crd.MapValue:
+		add(missingKey, holder, sample.Edit{Node: n.Parent, Op: sample.DropKey, Key: ref.Key})
+	case n.Step == schema.MapValue:
 		if key, _ := f.Ref(args[1]); key.Node != n.Parent {
-			add(missingKey, holder, witness.Edit{Node: n.Parent, Op: witness.Resize})
-			add(missingKey, holder, witness.Edit{Node: n.Parent, Op: witness.OnlyKey, Key: "other"})
+			add(missingKey, holder, sample.Edit{Node: n.Parent, Op: sample.Resize})
+			add(missingKey, holder, sample.Edit{Node: n.Parent, Op: sample.OnlyKey, Key: "other"})
 		}
-	case n.Step == crd.Item:
+	case n.Step == schema.Item:
 		least, _ := n.Parent.SizeRange()
-		add(shortList, holder, witness.Edit{Node: n.Parent, Op: witness.Resize, Size: int(min(least, longestTried))})
-		if index, constant := witness.Constant(args[1]).(int64); constant && index > least {
-			add(shortList, holder, witness.Edit{Node: n.Parent, Op: witness.Resize, Size: int(min(index, longestTried))})
+		add(shortList, holder, sample.Edit{Node: n.Parent, Op: sample.Resize, Size: int(min(least, longestTried))})
+		if index, constant := celsyntax.Constant(args[1]).(int64); constant && index > least {
+			add(shortList, holder, sample.Edit{Node: n.Parent, Op: sample.Resize, Size: int(min(index, longestTried))})
 		}
 	case n.Optional() && !f.Ensures(reached, ref):
-		add(missingField, ref, witness.Edit{Node: n.Parent}, witness.Edit{Node: n, Op: witness.Remove})
+		add(missingField, ref, sample.Edit{Node: n.Parent}, sample.Edit{Node: n, Op: sample.Remove})
 	}
 }
 
@@ -184,8 +187,8 @@ const mostHazardPlans = 12
 
 // plans returns ways to reach the hazard. A condition that cannot be planned for is left out, since
 // it may read the same field and fail likewise.
-func (h hazard) plans(a *witness.Analysis) []witness.Plan {
-	plans := []witness.Plan{h.plan}
+func (h hazard) plans(a *sample.Planner) []sample.Plan {
+	plans := []sample.Plan{h.plan}
 	for _, c := range h.reached {
 		if extended := a.Extend(plans, c); len(extended) > 0 {
 			plans = extended

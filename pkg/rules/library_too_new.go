@@ -4,12 +4,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // LibraryTooNew finds rules that the cluster's release does not compile.
-var LibraryTooNew = &check.Check{
+var LibraryTooNew = &pass.Check{
 	Name:     "cel-library-too-new",
 	Severity: check.Error,
 	Summary:  "A rule uses a CEL function that the Kubernetes release does not offer to new rules.",
@@ -22,16 +25,16 @@ version:
   x-kubernetes-validations:
   - rule: isSemver(self)`,
 	Remedy: "Write the rule without the function, or require a newer cluster.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for _, v := range costedVersions(p.CRD) {
 			for _, t := range termsFor(p, v) {
 				if t.expression.TooNew == nil || isStored(p.Stored, t) {
 					continue
 				}
 				f := t.report(p, v, "Kubernetes %s does not compile the %s `%s`: %s",
-					p.CRD.Release, t.key, crd.Shorten(t.source()), crd.CompileMessage(t.expression.TooNew))
+					p.CRD.Release, t.key, text.Shorten(t.source()), celrule.CompileMessage(t.expression.TooNew))
 				f.Cause, f.Note, f.Help = t.source(), "the API server refuses the CRD", "write it without that function"
-				if first, found := t.rule.FirstRelease(t.expression); found {
+				if first, found := celrule.FirstRelease(t.rule, t.expression); found {
 					f.Help += fmt.Sprintf(", or require Kubernetes %s", first)
 				}
 			}
@@ -39,9 +42,9 @@ version:
 	},
 }
 
-func isStored(stored *crd.CRD, t *term) bool {
-	return stored != nil && slices.ContainsFunc(stored.Versions, func(v *crd.Version) bool {
-		return slices.ContainsFunc(v.Rules(), func(r *crd.Rule) bool {
+func isStored(stored *schema.CRD, t *term) bool {
+	return stored != nil && slices.ContainsFunc(stored.Versions, func(v *schema.Version) bool {
+		return slices.ContainsFunc(v.Rules(), func(r *schema.Rule) bool {
 			return t.key == ruleKey && r.Rule == t.rule.Rule || t.key == messageKey && r.MessageExpression == t.rule.MessageExpression
 		})
 	})

@@ -5,22 +5,24 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
 // load predicts what a rule really costs on a large object.
 type load struct {
 	*term
 	// growth has the declared bounds of the fields that the rule reads, and repeaters those of the lists and maps above it.
-	growth    witness.Growth
-	repeaters crd.Bounds
+	growth    sample.Growth
+	repeaters schema.Bounds
 	// realism is the real cost as a share of the estimate.
 	realism float64
 }
 
 func loadOf(t *term) *load {
-	l := &load{term: t, growth: witness.Growth{Sizes: crd.Bounds{}}, repeaters: crd.Bounds{}, realism: 1}
+	l := &load{term: t, growth: sample.Growth{Sizes: schema.Bounds{}}, repeaters: schema.Bounds{}, realism: 1}
 	for _, n := range t.drivers {
 		switch _, limit := n.Bound(); {
 		case limit == nil:
@@ -34,21 +36,21 @@ func loadOf(t *term) *load {
 }
 
 // perCall predicts one run on ASCII values of these sizes, with every other field small.
-func (l *load) perCall(sizes crd.Bounds) float64 {
-	bounds := crd.Bounds{}
+func (l *load) perCall(sizes schema.Bounds) float64 {
+	bounds := schema.Bounds{}
 	for _, n := range l.drivers {
 		size := max(sizes[n], 1)
 		if keyword, _ := n.Bound(); keyword == "maxLength" {
-			size = (size + crd.BytesPerCharacter - 1) / crd.BytesPerCharacter
+			size = (size + celrule.BytesPerCharacter - 1) / celrule.BytesPerCharacter
 		}
 		bounds[n] = size
 	}
-	cost, _ := l.rule.Estimate(l.expression, bounds)
+	cost, _ := celrule.Estimate(l.rule, l.expression, bounds)
 	return float64(cost) * l.realism
 }
 
 // perRequest predicts all runs of the rules on an object of these sizes.
-func perRequest(loads []*load, sizes crd.Bounds) (total float64) {
+func perRequest(loads []*load, sizes schema.Bounds) (total float64) {
 	for _, l := range loads {
 		cost := l.perCall(sizes)
 		for n := range l.repeaters {
@@ -60,8 +62,8 @@ func perRequest(loads []*load, sizes crd.Bounds) (total float64) {
 }
 
 // together returns the object at which all the rules are at their declared bounds.
-func together(loads []*load) witness.Growth {
-	all := witness.Growth{Sizes: crd.Bounds{}}
+func together(loads []*load) sample.Growth {
+	all := sample.Growth{Sizes: schema.Bounds{}}
 	for _, l := range loads {
 		maps.Copy(all.Sizes, l.growth.Sizes)
 		maps.Copy(all.Sizes, l.repeaters)
@@ -72,7 +74,7 @@ func together(loads []*load) witness.Growth {
 
 // calibrate runs the rule on short lists to learn its realism. The estimate alone is far too high for most
 // rules, and a run at full size is too slow to try on all. A rule with no valid such value gets none.
-func (l *load) calibrate(b *witness.Builder) {
+func (l *load) calibrate(b *pass.Builder) {
 	const shortList = 6
 	small := maps.Clone(l.growth.Sizes)
 	for n, size := range small {
@@ -83,13 +85,13 @@ func (l *load) calibrate(b *witness.Builder) {
 	estimate := max(l.perCall(small), 1)
 	n, mentions := l.rule.Node, b.Analyze(l.rule, l.expression).Mentions
 	l.realism = 0
-	for _, g := range []witness.Growth{{Fields: mentions}, {Fields: mentions, Repeat: true}, {}} {
+	for _, g := range []sample.Growth{{Fields: mentions}, {Fields: mentions, Repeat: true}, {}} {
 		g.Sizes, g.Fields = small, append(slices.Clip(g.Fields), n)
 		value, fits := b.Grow(n, b.Minimal(n), g)
-		if !fits || len(b.Judge(n, value)) > 0 {
+		if !fits || len(b.Validate(n, value)) > 0 {
 			continue
 		}
-		filled := n.Filled(value)
+		filled := n.WithDefaults(value)
 		if tripped, cost := b.Run(l.rule, n, filled, filled); len(tripped) == 0 {
 			l.realism, l.growth.Fields, l.growth.Repeat = float64(cost)/estimate, g.Fields, g.Repeat
 			return
@@ -102,9 +104,9 @@ const margin = 1.5
 
 // shrunk halves sizes, outer lists first, for as long as the prediction stays well above a limit. A smaller
 // witness is quicker to try, and more likely to fit into a request.
-func shrunk(g witness.Growth, limit float64, predict func(crd.Bounds) float64) witness.Growth {
+func shrunk(g sample.Growth, limit float64, predict func(schema.Bounds) float64) sample.Growth {
 	g.Sizes = maps.Clone(g.Sizes)
-	for _, n := range slices.SortedFunc(maps.Keys(g.Sizes), func(a, b *crd.Node) int { return cmp.Compare(a.Field(), b.Field()) }) {
+	for _, n := range slices.SortedFunc(maps.Keys(g.Sizes), func(a, b *schema.Node) int { return cmp.Compare(a.Field(), b.Field()) }) {
 		for size := g.Sizes[n]; size > 1; size = g.Sizes[n] {
 			if g.Sizes[n] = size / 2; predict(g.Sizes) < margin*limit {
 				g.Sizes[n] = size

@@ -4,13 +4,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // MessageFails finds messageExpressions that give no message.
-var MessageFails = &check.Check{
+var MessageFails = &pass.Check{
 	Name:     "cel-message-fails",
 	Severity: check.Warning,
 	Summary:  "A messageExpression fails to run, or gives an empty text or one with a line break.",
@@ -26,9 +28,9 @@ var MessageFails = &check.Check{
   - rule: self.count <= 10
     messageExpression: "'too many for ' + self.owner"`,
 	Remedy: "Guard the read, as in `self.?owner.orValue('')`, and keep the text on one line.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, r := range p.Rules() {
-			if message := r.MessageBuilder(); message != nil && message.Err == nil {
+			if message := celrule.Message(r); message != nil && message.Err == nil {
 				checkMessage(p, v, r)
 			}
 		}
@@ -37,9 +39,9 @@ var MessageFails = &check.Check{
 
 var unusableText = &hazardKind{help: "make it give one line of text"}
 
-func checkMessage(p *check.Pass, v *crd.Version, r *crd.Rule) {
-	b := witness.For(p, v)
-	test, message := b.Analyze(r, r.Test()), b.Analyze(r, r.MessageBuilder())
+func checkMessage(p *pass.Pass, v *schema.Version, r *schema.Rule) {
+	b := p.Builder(v)
+	test, message := b.Analyze(r, celrule.Test(r)), b.Analyze(r, celrule.Message(r))
 	for _, h := range append(hazardsOf(b, message), hazard{kind: unusableText, node: r.Node}) {
 		if b.Exhausted() {
 			return
@@ -47,7 +49,7 @@ func checkMessage(p *check.Pass, v *crd.Version, r *crd.Rule) {
 		for _, start := range append(h.plans(message), nil) {
 			// The message is only built once the rule has given false.
 			plans := test.Plans(start, false)
-			if slices.ContainsFunc(plans[:min(len(plans), mostHazardPlans)], func(plan witness.Plan) bool {
+			if slices.ContainsFunc(plans[:min(len(plans), mostHazardPlans)], func(plan sample.Plan) bool {
 				value, old, _ := h.states(b, r, plan)
 				return !b.Exhausted() && h.spoils(b, message, value, old) && reportMessage(p, v, message, h, plan)
 			}) {
@@ -58,27 +60,27 @@ func checkMessage(p *check.Pass, v *crd.Version, r *crd.Rule) {
 }
 
 // spoils reports whether the hazard keeps the message from being built for a value.
-func (h hazard) spoils(b *witness.Builder, message *witness.Analysis, value, old any) bool {
+func (h hazard) spoils(b *pass.Builder, message *sample.Planner, value, old any) bool {
 	result, err := b.Evaluate(message, value, old)
 	if h.kind != unusableText {
-		return h.explains(&crd.Violation{Rule: message.Rule, Err: err})
+		return h.explains(&schema.Violation{Rule: message.Rule, Err: err})
 	}
 	text, isText := result.(string)
 	return isText && (strings.TrimSpace(text) == "" || strings.Contains(strings.TrimSpace(text), "\n"))
 }
 
-func reportMessage(p *check.Pass, v *crd.Version, message *witness.Analysis, h hazard, plan witness.Plan) bool {
-	b, r := witness.For(p, v), message.Rule
-	object, before, shown := b.FindWrite(append(witness.Plan{{Node: r.Node}}, plan...), h.isUpdate(r), func(broken *crd.Violation) bool {
+func reportMessage(p *pass.Pass, v *schema.Version, message *sample.Planner, h hazard, plan sample.Plan) bool {
+	b, r := p.Builder(v), message.Rule
+	object, before, shown := b.FindWrite(append(sample.Plan{{Node: r.Node}}, plan...), h.isUpdate(r), func(broken *schema.Violation) bool {
 		return broken.Rule == r && broken.Err == nil
 	})
 	if len(shown) == 0 {
 		return false
 	}
-	value, _ := shown[0].At.Get(v.Root().Filled(object))
+	value, _ := shown[0].At.Get(v.Root().WithDefaults(object))
 	var old any
 	if len(before) > 0 {
-		old, _ = shown[0].At.Get(v.Root().Filled(before[0]))
+		old, _ = shown[0].At.Get(v.Root().WithDefaults(before[0]))
 	}
 	if !h.spoils(b, message, value, old) {
 		return false
@@ -92,6 +94,6 @@ func reportMessage(p *check.Pass, v *crd.Version, message *witness.Analysis, h h
 	if r.Message != "" {
 		f.Severity, f.Note, fallback = check.Note, "the API server shows the rule's message instead", strings.TrimSpace(r.Message)
 	}
-	witness.Attach(f, object, check.Claim{Before: before, Harm: check.Refused, Error: fallback})
+	pass.Attach(f, object, check.Claim{Before: before, Outcome: check.Refused, Error: fallback})
 	return true
 }

@@ -1,9 +1,12 @@
 package rules
 
-import "github.com/crdguard/crdguard/pkg/check"
+import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/pkg/check"
+)
 
 // NearBudget finds rules and schemas that have little of their budget left.
-var NearBudget = &check.Check{
+var NearBudget = &pass.Check{
 	Name:     "cel-near-budget",
 	Severity: check.Warning,
 	Summary:  "The estimated cost of a rule, or of all rules of a schema, is 80% of its budget or more.",
@@ -16,7 +19,7 @@ var NearBudget = &check.Check{
   x-kubernetes-validations:
   - rule: self.all(a, self.all(b, a <= b + 9))`,
 	Remedy: "Set the bounds that the finding's help computes, or simplify the rule.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		reportCosts(p, func(cost, budget uint64) bool { return cost > comfortable(budget) && cost <= budget })
 	},
 }

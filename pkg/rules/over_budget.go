@@ -1,9 +1,12 @@
 package rules
 
-import "github.com/crdguard/crdguard/pkg/check"
+import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/pkg/check"
+)
 
 // OverBudget finds rules and schemas whose estimated cost is above their budget.
-var OverBudget = &check.Check{
+var OverBudget = &pass.Check{
 	Name:     "cel-over-budget",
 	Severity: check.Error,
 	Summary:  "The estimated cost of a rule, or of all rules of a schema, is above its budget.",
@@ -15,7 +18,7 @@ var OverBudget = &check.Check{
   x-kubernetes-validations:
   - rule: self.all(h, h.matches('^[a-z.]+$'))`,
 	Remedy: "Set the bounds that the finding's help computes. `crdguard cost` shows every rule.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		reportCosts(p, func(cost, budget uint64) bool { return cost > budget })
 	},
 }

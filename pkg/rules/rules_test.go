@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/rules"
 	"github.com/crdguard/crdguard/test/fixture"
@@ -104,11 +105,11 @@ func TestRulesThatFailToRun(t *testing.T) {
 		}
 		rows = append(rows, row)
 	}
-	fixture.Expect(t, []*check.Check{rules.FailsToRun}, rows)
+	fixture.Expect(t, []*pass.Check{rules.FailsToRun}, rows)
 }
 
 func TestMessagesThatFail(t *testing.T) {
-	fixture.Expect(t, []*check.Check{rules.MessageFails}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{rules.MessageFails}, []fixture.Row{
 		{Fragment: withRules(`{rule: "!has(self.x__dash__y)", messageExpression: "'not ' + self.x__dash__y"}`)},
 		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "self.namespace"}`), Want: "warning[cel-message-fails] spec.namespace"},
 		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "self.namespace", message: m}`), Want: "note[cel-message-fails] spec.namespace"},
@@ -121,7 +122,7 @@ func TestMessagesThatFail(t *testing.T) {
 func TestImmutabilityBypasses(t *testing.T) {
 	const immutable = "x-kubernetes-validations: [{rule: self == oldSelf}]"
 	const found = "warning[cel-immutability-bypass] spec.f"
-	fixture.Expect(t, []*check.Check{rules.ImmutabilityBypass}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{rules.ImmutabilityBypass}, []fixture.Row{
 		{Fragment: "f: {type: boolean, " + immutable + "}", Want: found},
 		{Fragment: "f: {type: array, items: {type: string}, " + immutable + "}", Want: found},
 		{Fragment: "f: {type: object, properties: {a: {type: string}}, " + immutable + "}", Want: found},
@@ -145,7 +146,7 @@ func TestImmutabilityBypasses(t *testing.T) {
 func TestRuntimeCost(t *testing.T) {
 	const unique = `f: {type: array, maxItems: %d, items: %s, x-kubernetes-validations: [{rule: "self.all(a, self.exists_one(b, %s))"}]}`
 	const found = "warning[cel-runtime-cost] spec.f"
-	fixture.Expect(t, []*check.Check{rules.RuntimeCost}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{rules.RuntimeCost}, []fixture.Row{
 		{Fragment: fmt.Sprintf(unique, 300, "{type: integer}", "a == b")},
 		{Fragment: fmt.Sprintf(unique, 700, "{type: string, maxLength: 8, pattern: '^[a-z]+$'}", "a == b"), Want: found},
 		{Fragment: fmt.Sprintf(unique, 600, "{type: object, required: [port], properties: {port: {type: integer, minimum: 1, maximum: 65535}}}", "a.port == b.port"), Want: found},
@@ -154,7 +155,7 @@ func TestRuntimeCost(t *testing.T) {
 }
 
 func TestAdviceKeepsWhatTheAuthorChose(t *testing.T) {
-	c := fixture.Decode(t, fixture.Fragment(t, `
+	c := fixture.Schema(t, fixture.Fragment(t, `
 {cheap: {type: string, x-kubernetes-validations: [{rule: "self != ''"}]},
  hosts: {type: array, maxItems: 100, items: {type: string}, x-kubernetes-validations: [{rule: "self.all(h, h.matches('^[a-z.]+$'))"}]}}`))
 	advice := rules.Costs(c, check.ServerBudgets)[0].Advice
@@ -164,8 +165,8 @@ func TestAdviceKeepsWhatTheAuthorChose(t *testing.T) {
 }
 
 func TestAdviceAdmitsWhenNoBoundHelps(t *testing.T) {
-	c := fixture.Decode(t, fixture.Fragment(t, `f: {type: integer, x-kubernetes-validations: [{rule: "lists.range(self).all(a, a >= 0)"}]}`))
-	if findings := check.Run(c, rules.OverBudget); rules.Costs(c, check.ServerBudgets)[0].Advice.Fits || !strings.HasPrefix(findings[0].Help, "no bounds") {
+	c := fixture.Schema(t, fixture.Fragment(t, `f: {type: integer, x-kubernetes-validations: [{rule: "lists.range(self).all(a, a >= 0)"}]}`))
+	if findings := pass.Run(c, rules.OverBudget); rules.Costs(c, check.ServerBudgets)[0].Advice.Fits || !strings.HasPrefix(findings[0].Help, "no bounds") {
 		t.Errorf("got %+v, want no advice", findings)
 	}
 }

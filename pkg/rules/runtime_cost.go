@@ -6,13 +6,16 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // RuntimeCost finds objects within every declared bound that exceed the API server's limits at run time.
-var RuntimeCost = &check.Check{
+var RuntimeCost = &pass.Check{
 	Name:     "cel-runtime-cost",
 	Severity: check.Warning,
 	Summary:  "An object within the declared bounds exceeds the cost limit of one call, or of one request.",
@@ -26,19 +29,19 @@ var RuntimeCost = &check.Check{
   x-kubernetes-validations:
   - rule: self.all(a, self.exists_one(b, a == b))`,
 	Remedy: "Lower the bounds, or replace the rule; x-kubernetes-list-type: set checks uniqueness at no cost.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for _, v := range p.Schemas() {
 			checkRuntimeCost(p, v)
 		}
 	},
 }
 
-func checkRuntimeCost(p *check.Pass, v *crd.Version) {
+func checkRuntimeCost(p *pass.Pass, v *schema.Version) {
 	terms := termsFor(p, v)
-	if sum(terms, nil) <= crd.CallCostLimit {
+	if sum(terms, nil) <= celrule.CallCostLimit {
 		return
 	}
-	const negligible = crd.RequestCostLimit / 100
+	const negligible = celrule.RequestCostLimit / 100
 	var loads []*load
 	for _, t := range terms {
 		// A rule over its budget is refused anyway.
@@ -47,16 +50,16 @@ func checkRuntimeCost(p *check.Pass, v *crd.Version) {
 		}
 	}
 	largest := together(loads).Sizes
-	mayExceedRequest := perRequest(loads, largest) > crd.RequestCostLimit
+	mayExceedRequest := perRequest(loads, largest) > celrule.RequestCostLimit
 	for _, l := range loads {
-		if mayExceedRequest || l.perCall(largest) > crd.CallCostLimit {
-			l.calibrate(witness.For(p, v))
+		if mayExceedRequest || l.perCall(largest) > celrule.CallCostLimit {
+			l.calibrate(p.Builder(v))
 		}
-		if l.perCall(largest) <= crd.CallCostLimit {
+		if l.perCall(largest) <= celrule.CallCostLimit {
 			continue
 		}
 		// A loop that ends early can cost less on lists of unequal length than the prediction says.
-		small := shrunk(l.growth, crd.CallCostLimit, l.perCall)
+		small := shrunk(l.growth, celrule.CallCostLimit, l.perCall)
 		if showExcess(p, v, []*load{l}, small) || !maps.Equal(small.Sizes, l.growth.Sizes) && showExcess(p, v, []*load{l}, l.growth) {
 			return
 		}
@@ -64,19 +67,19 @@ func checkRuntimeCost(p *check.Pass, v *crd.Version) {
 	var heavy []*load
 	total := 0.0
 	for _, l := range loads {
-		if cost := perRequest([]*load{l}, largest); cost >= negligible && total < margin*crd.RequestCostLimit {
+		if cost := perRequest([]*load{l}, largest); cost >= negligible && total < margin*celrule.RequestCostLimit {
 			heavy, total = append(heavy, l), total+cost
 		}
 	}
-	if total > crd.RequestCostLimit {
-		showExcess(p, v, heavy, shrunk(together(heavy), crd.RequestCostLimit, func(sizes crd.Bounds) float64 { return perRequest(heavy, sizes) }))
+	if total > celrule.RequestCostLimit {
+		showExcess(p, v, heavy, shrunk(together(heavy), celrule.RequestCostLimit, func(sizes schema.Bounds) float64 { return perRequest(heavy, sizes) }))
 	}
 }
 
 // showExcess reports a finding if the grown object is refused for its cost and for nothing else.
-func showExcess(p *check.Pass, v *crd.Version, loads []*load, g witness.Growth) bool {
-	b, heaviest := witness.For(p, v), loads[0]
-	start, _, ok := b.Find(witness.Plan{{Node: heaviest.rule.Node}}, nil)
+func showExcess(p *pass.Pass, v *schema.Version, loads []*load, g sample.Growth) bool {
+	b, heaviest := p.Builder(v), loads[0]
+	start, _, ok := b.Find(sample.Plan{{Node: heaviest.rule.Node}}, nil)
 	if !ok {
 		return false
 	}
@@ -86,17 +89,17 @@ func showExcess(p *check.Pass, v *crd.Version, loads []*load, g witness.Growth) 
 		return false
 	}
 	var before []map[string]any
-	violations := b.JudgeWrite(object, nil)
+	violations := b.ValidateWrite(object, nil)
 	if len(violations) == 0 && slices.ContainsFunc(loads, func(l *load) bool { return l.expression.UsesOldSelf }) {
-		before, violations = append(before, object), b.JudgeWrite(object, object)
+		before, violations = append(before, object), b.ValidateWrite(object, object)
 	}
-	if len(violations) != 1 || !errors.Is(violations[0].Err, crd.ErrCallCost) && !errors.Is(violations[0].Err, crd.ErrRequestCost) {
+	if len(violations) != 1 || !errors.Is(violations[0].Err, celrule.ErrCallCost) && !errors.Is(violations[0].Err, celrule.ErrRequestCost) {
 		return false
 	}
-	f := heaviest.report(p, v, "an object within the declared bounds is refused: its rules together cost more than the %s of one request", Thousands(crd.RequestCostLimit))
-	if r := violations[0].Rule; errors.Is(violations[0].Err, crd.ErrCallCost) {
-		f.Message = fmt.Sprintf("an object within the declared bounds is refused: the rule `%s` costs more than the %s of one call", crd.Shorten(r.Text()), Thousands(crd.CallCostLimit))
-		f.Field, f.At = b.Analyze(r, r.Test()).Subject().Field(), v.RuleAt(r).Key(ruleKey)
+	f := heaviest.report(p, v, "an object within the declared bounds is refused: its rules together cost more than the %s of one request", text.Thousands(celrule.RequestCostLimit))
+	if r := violations[0].Rule; errors.Is(violations[0].Err, celrule.ErrCallCost) {
+		f.Message = fmt.Sprintf("an object within the declared bounds is refused: the rule `%s` costs more than the %s of one call", text.Shorten(r.Text()), text.Thousands(celrule.CallCostLimit))
+		f.Field, f.At = b.Analyze(r, celrule.Test(r)).Subject().Field(), v.RuleAt(r).Key(ruleKey)
 	}
 	var fields []string
 	for n := range g.Sizes {
@@ -104,9 +107,9 @@ func showExcess(p *check.Pass, v *crd.Version, loads []*load, g witness.Growth) 
 	}
 	slices.Sort(fields)
 	f.Cause, f.Note = violations[0].Err.Error(), "the limits for a write are a tenth of the budgets for a CRD"
-	f.Help = "lower the bound of " + crd.List(fields) + ", or simplify the rule"
-	claim := witness.RefusalFor(&violations[0])
+	f.Help = "lower the bound of " + text.List(fields) + ", or simplify the rule"
+	claim := pass.RefusalFor(&violations[0])
 	claim.Before = before
-	witness.Attach(f, object, claim)
+	pass.Attach(f, object, claim)
 	return true
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
+	"github.com/crdguard/crdguard/internal/core/celsyntax"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
 // vague is a value of which a world knows little. The others are bool, int64, string and *[]any.
@@ -28,7 +29,7 @@ const (
 // leaves out one that some object does.
 type abstraction struct {
 	*world
-	*witness.Analysis
+	*sample.Planner
 	// isClaim is set for the rule that is to be proved.
 	isClaim   bool
 	variables map[string]binding
@@ -82,7 +83,7 @@ func (a abstraction) derive(e ast.Expr) any {
 	case ast.ComprehensionKind:
 		return a.loop(e)
 	case ast.CallKind:
-		return a.call(e.AsCall().FunctionName(), witness.Parts(e))
+		return a.call(e.AsCall().FunctionName(), celsyntax.Parts(e))
 	default:
 		return unknown
 	}
@@ -96,7 +97,7 @@ func (a abstraction) reach(e ast.Expr) any {
 		return unknown
 	case e.Kind() == ast.IdentKind:
 		return true
-	case e.Kind() != ast.SelectKind || ref.Node.Step != crd.Property:
+	case e.Kind() != ast.SelectKind || ref.Node.Step != schema.Property:
 		return unknown
 	}
 	if parent := a.reach(e.AsSelect().Operand()); parent != true {
@@ -155,7 +156,7 @@ func (a abstraction) call(name string, args []ast.Expr) any {
 		}
 	case operators.LogicalNot, operators.Add, operators.In, "size":
 	default:
-		if _, compares := witness.Holds(name, 0); !compares {
+		if _, compares := celsyntax.Holds(name, 0); !compares {
 			return unknown
 		}
 	}
@@ -163,7 +164,7 @@ func (a abstraction) call(name string, args []ast.Expr) any {
 	if known, ok := values.(*[]any); ok {
 		return apply(name, *known)
 	}
-	if _, compares := witness.Holds(name, 0); compares && values == unknown && a.IsInt(args[0]) && a.IsInt(args[1]) {
+	if _, compares := celsyntax.Holds(name, 0); compares && values == unknown && a.IsInt(args[0]) && a.IsInt(args[1]) {
 		return a.compareWithConstant(name, args)
 	}
 	return values
@@ -171,12 +172,12 @@ func (a abstraction) call(name string, args []ast.Expr) any {
 
 // compareWithConstant keeps the number to itself: it stands for a range, and would be wrong in arithmetic.
 func (a abstraction) compareWithConstant(name string, args []ast.Expr) any {
-	values := []any{witness.Constant(args[0]), witness.Constant(args[1])}
+	values := []any{celsyntax.Constant(args[0]), celsyntax.Constant(args[1])}
 	i := slices.Index(values, nil)
 	if i < 0 || values[1-i] == nil {
 		return unknown
 	}
-	var before *crd.Node
+	var before *schema.Node
 	ref, _ := a.Ref(args[i])
 	isField := a.reach(args[i]) == true
 	if isField {
@@ -193,7 +194,7 @@ func apply(name string, values []any) any {
 	list, isList := last.(*[]any)
 	x, firstIsInt := first.(int64)
 	y, lastIsInt := last.(int64)
-	holds, compares := witness.Holds(name, cmp.Compare(x, y))
+	holds, compares := celsyntax.Holds(name, cmp.Compare(x, y))
 	_, firstIsList := first.(*[]any)
 	switch {
 	case name == operators.LogicalNot:
@@ -215,8 +216,8 @@ func apply(name string, values []any) any {
 
 func (a abstraction) loop(e ast.Expr) any {
 	loop := e.AsComprehension()
-	macro, predicate := witness.MacroOf(loop)
-	if macro == witness.OtherMacro || loop.HasIterVar2() {
+	macro, predicate := celsyntax.MacroOf(loop)
+	if macro == celsyntax.OtherMacro || loop.HasIterVar2() {
 		return unknown
 	}
 	if settled, found := a.facts[a.key(e)]; found {
@@ -229,7 +230,7 @@ func (a abstraction) loop(e ast.Expr) any {
 	if over == failed {
 		return failed
 	}
-	if macro == witness.ExistsOne || a.reach(loop.IterRange()) != true {
+	if macro == celsyntax.ExistsOne || a.reach(loop.IterRange()) != true {
 		return unknown
 	}
 	result := a.loopOverField(e, macro, predicate)
@@ -239,7 +240,7 @@ func (a abstraction) loop(e ast.Expr) any {
 	return result
 }
 
-func (a abstraction) loopOverKnown(macro witness.Macro, variable string, predicate ast.Expr, items []any) any {
+func (a abstraction) loopOverKnown(macro celsyntax.Macro, variable string, predicate ast.Expr, items []any) any {
 	var passed []any
 	for _, item := range items {
 		if item == otherString {
@@ -253,19 +254,19 @@ func (a abstraction) loopOverKnown(macro witness.Macro, variable string, predica
 			return unknown
 		}
 	}
-	return map[witness.Macro]any{
-		witness.All: len(passed) == len(items), witness.Exists: len(passed) > 0, witness.ExistsOne: len(passed) == 1, witness.Filter: &passed,
+	return map[celsyntax.Macro]any{
+		celsyntax.All: len(passed) == len(items), celsyntax.Exists: len(passed) > 0, celsyntax.ExistsOne: len(passed) == 1, celsyntax.Filter: &passed,
 	}[macro]
 }
 
 // loopOverField follows one element of a list of any length. If a loop of the claim does not end as on an
 // empty list, some element is the cause; the world takes that one, and the premises' loops see it too.
-func (a abstraction) loopOverField(e ast.Expr, macro witness.Macro, predicate ast.Expr) any {
+func (a abstraction) loopOverField(e ast.Expr, macro celsyntax.Macro, predicate ast.Expr) any {
 	loop := e.AsComprehension()
 	element := "element of " + a.key(loop.IterRange())
-	harmless := macro == witness.All
+	harmless := macro == celsyntax.All
 	var onEmpty any = harmless
-	if macro == witness.Filter {
+	if macro == celsyntax.Filter {
 		onEmpty = &[]any{}
 	}
 	_, followed := a.facts["follows "+element]
@@ -279,9 +280,9 @@ func (a abstraction) loopOverField(e ast.Expr, macro witness.Macro, predicate as
 	switch result := a.bind(loop.IterVar(), binding{name: element}).eval(predicate); {
 	case result == harmless && a.isClaim:
 		return onEmpty
-	case macro != witness.Filter && (result == !harmless || result == failed && a.isClaim):
+	case macro != celsyntax.Filter && (result == !harmless || result == failed && a.isClaim):
 		return result
-	case macro != witness.Filter && result == failed:
+	case macro != celsyntax.Filter && result == failed:
 		return a.choose("end of "+a.key(e), !harmless, failed)
 	default:
 		return unknown

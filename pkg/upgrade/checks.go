@@ -1,11 +1,14 @@
 package upgrade
 
-import "github.com/crdguard/crdguard/pkg/check"
+import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/pkg/check"
+)
 
 const acceptRemedy = " To go ahead anyway, run the command in the finding's help."
 
 // DataLost reports stored data that the new CRD prunes.
-var DataLost = &check.Check{
+var DataLost = &pass.Check{
 	Name:     "upgrade-data-lost",
 	Severity: check.Error,
 	Summary:  "An update would drop data from stored objects.",
@@ -16,7 +19,7 @@ var DataLost = &check.Check{
 }
 
 // ObjectInvalid reports stored objects that the new CRD refuses.
-var ObjectInvalid = &check.Check{
+var ObjectInvalid = &pass.Check{
 	Name:     "upgrade-object-invalid",
 	Severity: check.Error,
 	Summary:  "An update would make stored objects invalid.",
@@ -27,7 +30,7 @@ var ObjectInvalid = &check.Check{
 }
 
 // ObjectFrozen reports stored objects that the new CRD keeps from being written at all.
-var ObjectFrozen = &check.Check{
+var ObjectFrozen = &pass.Check{
 	Name:     "upgrade-object-frozen",
 	Severity: check.Error,
 	Summary:  "An update would make stored objects unwritable.",
@@ -38,7 +41,7 @@ var ObjectFrozen = &check.Check{
 }
 
 // Unverified reports breaking changes that could not be tried on all stored objects.
-var Unverified = &check.Check{
+var Unverified = &pass.Check{
 	Name:     "upgrade-unverified",
 	Severity: check.Error,
 	Summary:  "An update is breaking, and not all stored objects could be checked.",
@@ -49,7 +52,7 @@ var Unverified = &check.Check{
 }
 
 // Breaking reports breaking changes that harm no stored object.
-var Breaking = &check.Check{
+var Breaking = &pass.Check{
 	Name:        "upgrade-breaking",
 	Severity:    check.Warning,
 	Summary:     "An update is breaking, and harms no stored object.",
@@ -59,7 +62,7 @@ var Breaking = &check.Check{
 }
 
 // DefaultChanged reports defaults that are added, changed or removed.
-var DefaultChanged = &check.Check{
+var DefaultChanged = &pass.Check{
 	Name:     "upgrade-default-changed",
 	Severity: check.Warning,
 	Summary:  "An update adds, changes or removes a default.",
@@ -70,7 +73,7 @@ var DefaultChanged = &check.Check{
 }
 
 // VersionRemoved reports versions that go away.
-var VersionRemoved = &check.Check{
+var VersionRemoved = &pass.Check{
 	Name:     "upgrade-version-removed",
 	Severity: check.Warning,
 	Summary:  "An update removes a version or stops serving it.",
@@ -81,7 +84,7 @@ var VersionRemoved = &check.Check{
 }
 
 // ClientsBroken reports changes that leave objects alone and break the programs that use them.
-var ClientsBroken = &check.Check{
+var ClientsBroken = &pass.Check{
 	Name:     "upgrade-clients-broken",
 	Severity: check.Warning,
 	Summary:  "An update changes something that clients rely on.",
@@ -92,7 +95,7 @@ var ClientsBroken = &check.Check{
 }
 
 // StorageMoved reports a new storage version.
-var StorageMoved = &check.Check{
+var StorageMoved = &pass.Check{
 	Name:        "upgrade-storage-moved",
 	Severity:    check.Note,
 	Summary:     "An update makes another version the storage version.",
@@ -102,7 +105,7 @@ var StorageMoved = &check.Check{
 }
 
 // ConversionMissing reports a conversion webhook whose Service does not exist.
-var ConversionMissing = &check.Check{
+var ConversionMissing = &pass.Check{
 	Name:     "upgrade-conversion-missing",
 	Severity: check.Warning,
 	Summary:  "The Service of the conversion webhook does not exist.",
@@ -113,7 +116,7 @@ var ConversionMissing = &check.Check{
 }
 
 // Deleted reports the deletion of a CRD.
-var Deleted = &check.Check{
+var Deleted = &pass.Check{
 	Name:     "crd-deleted",
 	Severity: check.Error,
 	Summary:  "A CRD that still has objects is deleted.",

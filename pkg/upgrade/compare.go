@@ -5,14 +5,17 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // Update is the classified difference between a stored CRD and the next. A safe difference leaves no trace in it.
 type Update struct {
-	next, stored *crd.CRD
+	next, stored       *schema.CRD
+	nextCRD, storedCRD *crd.CRD
 	// pairs holds the changes of schemas, and others all the rest.
 	pairs  []*pair
 	others []*change
@@ -21,17 +24,18 @@ type Update struct {
 }
 
 // Compare classifies the differences between two CRDs. It reads no object.
-func Compare(next, stored *crd.CRD) *Update {
-	u := &Update{next: next, stored: stored, removed: map[string]*change{}}
+func Compare(nextCRD, storedCRD *crd.CRD) *Update {
+	next, stored := schema.Of(nextCRD), schema.Of(storedCRD)
+	u := &Update{nextCRD: nextCRD, storedCRD: storedCRD, next: next, stored: stored, removed: map[string]*change{}}
 	u.compareNames()
-	for _, old := range slices.Concat(stored.Served(), slices.DeleteFunc(slices.Clone(stored.Versions), func(v *crd.Version) bool { return v.Served })) {
+	for _, old := range slices.Concat(stored.Served(), slices.DeleteFunc(slices.Clone(stored.Versions), func(v *schema.Version) bool { return v.Served })) {
 		u.compareVersion(old, next.Version(old.Name))
 	}
 	u.compareStorage()
 	return u
 }
 
-func (u *Update) note(kind *check.Check, version, field string, at crd.Pointer, format string, args ...any) *change {
+func (u *Update) note(kind *pass.Check, version, field string, at fieldpath.Pointer, format string, args ...any) *change {
 	c := &change{unharmed: kind, sentence: fmt.Sprintf(format, args...), version: version, field: field, at: at}
 	u.others = append(u.others, c)
 	return c
@@ -51,15 +55,15 @@ func (u *Update) compareNames() {
 	} {
 		for _, name := range names.before {
 			if !slices.Contains(names.after, name) && before.Kind == after.Kind {
-				u.note(ClientsBroken, "", "", crd.Pointer{"spec", "names", names.key}, "the %s %q is removed", names.what, name)
+				u.note(ClientsBroken, "", "", fieldpath.Pointer{"spec", "names", names.key}, "the %s %q is removed", names.what, name)
 			}
 		}
 	}
 }
 
-func (u *Update) compareVersion(old, next *crd.Version) {
+func (u *Update) compareVersion(old, next *schema.Version) {
 	if next == nil {
-		u.removed[old.Name] = u.note(VersionRemoved, old.Name, "apiVersion", crd.Pointer{"spec", "versions"}, "version %s is removed", old.Name)
+		u.removed[old.Name] = u.note(VersionRemoved, old.Name, "apiVersion", fieldpath.Pointer{"spec", "versions"}, "version %s is removed", old.Name)
 		return
 	}
 	if old.Served && !next.Served {
@@ -74,7 +78,7 @@ func (u *Update) compareVersion(old, next *crd.Version) {
 	}
 }
 
-func (u *Update) holdsObjects(v *crd.Version) bool {
+func (u *Update) holdsObjects(v *schema.Version) bool {
 	return v.Storage || slices.Contains(u.stored.Definition.Status.StoredVersions, v.Name)
 }
 
@@ -85,11 +89,11 @@ func (u *Update) comparePair(p *pair) {
 	}) {
 		return
 	}
-	comparer{p, witness.New(p.next)}.compare(p.old.Root(), p.next.Root())
+	comparer{p, sample.New(p.next)}.compare(p.old.Root(), p.next.Root())
 	u.pairs = append(u.pairs, p)
 }
 
-func (u *Update) compareSubresources(old, next *crd.Version) {
+func (u *Update) compareSubresources(old, next *schema.Version) {
 	at := next.At().Key("subresources")
 	switch {
 	case old.HasStatus() && !next.HasStatus():
@@ -100,14 +104,14 @@ func (u *Update) compareSubresources(old, next *crd.Version) {
 	switch before, after := old.Scale(), next.Scale(); {
 	case before == nil:
 	case after == nil:
-		u.note(ClientsBroken, next.Name, crd.ScalePath(before.SpecReplicasPath).String(), at, "the scale subresource is removed, so kubectl scale and autoscalers get 404")
+		u.note(ClientsBroken, next.Name, schema.ScalePath(before.SpecReplicasPath).String(), at, "the scale subresource is removed, so kubectl scale and autoscalers get 404")
 	case before.SpecReplicasPath != after.SpecReplicasPath || before.StatusReplicasPath != after.StatusReplicasPath ||
 		before.LabelSelectorPath != nil && !reflect.DeepEqual(before.LabelSelectorPath, after.LabelSelectorPath):
-		u.note(ClientsBroken, next.Name, crd.ScalePath(after.SpecReplicasPath).String(), at.Key("scale"), "the scale subresource uses other fields than before")
+		u.note(ClientsBroken, next.Name, schema.ScalePath(after.SpecReplicasPath).String(), at.Key("scale"), "the scale subresource uses other fields than before")
 	}
 	for _, field := range old.SelectableFields {
 		if !slices.Contains(next.SelectableFields, field) {
-			path := crd.ScalePath(field.JSONPath).String()
+			path := schema.ScalePath(field.JSONPath).String()
 			u.note(ClientsBroken, next.Name, path, next.At().Key("selectableFields"), "%s is no longer selectable, so field selectors on it are refused", path)
 		}
 	}
@@ -125,8 +129,8 @@ func (u *Update) compareStorage() {
 	if u.next.ConvertsByWebhook() {
 		return
 	}
-	if u.stored.ConvertsByWebhook() && len(crd.DistinctSchemas(u.next.Served())) > 1 {
-		u.note(ClientsBroken, "", "apiVersion", crd.Pointer{"spec", "conversion"}, "the conversion webhook is removed while served versions differ")
+	if u.stored.ConvertsByWebhook() && len(schema.DistinctSchemas(u.next.Served())) > 1 {
+		u.note(ClientsBroken, "", "apiVersion", fieldpath.Pointer{"spec", "conversion"}, "the conversion webhook is removed while served versions differ")
 	}
 	// With no webhook, an object in another version is pruned by the storage version's schema at its next write.
 	for _, old := range u.stored.Versions {
@@ -138,4 +142,4 @@ func (u *Update) compareStorage() {
 	}
 }
 
-func isServed(v *crd.Version) bool { return v != nil && v.Served }
+func isServed(v *schema.Version) bool { return v != nil && v.Served }

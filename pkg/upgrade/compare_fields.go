@@ -3,17 +3,20 @@ package upgrade
 import (
 	"slices"
 
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 )
 
 // comparer classifies the differences between the schemas of a pair.
 type comparer struct {
 	*pair
-	builder *witness.Builder
+	builder *sample.Builder
 }
 
-func (c comparer) compare(old, next *crd.Node) {
+func (c comparer) compare(old, next *schema.Node) {
 	c.compareDefaults(old, next)
 	if !c.compareTypes(old, next) {
 		return
@@ -35,10 +38,10 @@ func (c comparer) compare(old, next *crd.Node) {
 	}
 }
 
-func isAny(n *crd.Node) bool { return n.Type == "" && !n.XIntOrString }
+func isAny(n *schema.Node) bool { return n.Type == "" && !n.XIntOrString }
 
 // compareTypes is false if the types have so little in common that the rest is not worth comparing.
-func (c comparer) compareTypes(old, next *crd.Node) bool {
+func (c comparer) compareTypes(old, next *schema.Node) bool {
 	if old.TypeName() == next.TypeName() {
 		return true
 	}
@@ -55,10 +58,10 @@ func (c comparer) compareTypes(old, next *crd.Node) bool {
 }
 
 // isReadByRule reports whether a rule of the new schema names the field, and so may see a change in its type or presence.
-func (c comparer) isReadByRule(n *crd.Node) bool {
-	return n.Nearest(func(above *crd.Node) bool {
-		return slices.ContainsFunc(above.Rules, func(r *crd.Rule) bool {
-			return r.Test().Err == nil && slices.Contains(c.builder.Analyze(r, r.Test()).Mentions, n)
+func (c comparer) isReadByRule(n *schema.Node) bool {
+	return n.Nearest(func(above *schema.Node) bool {
+		return slices.ContainsFunc(above.Rules, func(r *schema.Rule) bool {
+			return celrule.Test(r).Err == nil && slices.Contains(c.builder.Analyze(r, celrule.Test(r)).Mentions, n)
 		})
 	}) != nil
 }
@@ -75,7 +78,7 @@ const (
 	keptWhole
 )
 
-func keepingOf(n *crd.Node) keeping {
+func keepingOf(n *schema.Node) keeping {
 	switch open := n.AdditionalProperties; {
 	case n.MapValue != nil:
 		return keptBySchema
@@ -90,7 +93,7 @@ func keepingOf(n *crd.Node) keeping {
 	}
 }
 
-func (c comparer) compareProperties(old, next *crd.Node) {
+func (c comparer) compareProperties(old, next *schema.Node) {
 	for _, child := range old.Children {
 		if twin := next.Key(child.Name); twin == nil && !survives(child, next) {
 			c.add(child, "", drops|invalidIf(keepingOf(next) == refused), "is removed")
@@ -100,7 +103,7 @@ func (c comparer) compareProperties(old, next *crd.Node) {
 	}
 	for _, child := range next.Children {
 		switch twin := old.Key(child.Name); {
-		case twin != nil && (twin.Implicit || twin.Step == crd.MapValue):
+		case twin != nil && (twin.Implicit || twin.Step == schema.MapValue):
 			c.compare(twin, child)
 		case twin != nil:
 		case keepingOf(old) > refused && !next.InObjectMeta():
@@ -109,7 +112,7 @@ func (c comparer) compareProperties(old, next *crd.Node) {
 				c.add(child, "", drops|invalidates, "is now declared, where any content was kept")
 			}
 			c.compareDefaults(nil, child)
-		case next.InObjectMeta() && (child.RunsRules() || slices.ContainsFunc(child.Walk(), func(n *crd.Node) bool { return !isEmptyLimits(n) })):
+		case next.InObjectMeta() && (child.RunsRules() || slices.ContainsFunc(child.Walk(), func(n *schema.Node) bool { return !isEmptyLimits(n) })):
 			c.add(child, "", invalidates, "now has constraints")
 		default:
 			c.compareDefaults(nil, child)
@@ -126,12 +129,12 @@ func invalidIf(condition bool) effect {
 }
 
 // survives reports whether every value of a field stays as it is under an object that does not declare it.
-func survives(field, holder *crd.Node) bool {
+func survives(field, holder *schema.Node) bool {
 	scalar := field.Type != "object" && field.Type != "array" && !isAny(field)
 	return keepingOf(holder) == keptWhole || keepingOf(holder) == keptShallow && scalar
 }
 
-func (c comparer) compareUndeclared(old, next *crd.Node) {
+func (c comparer) compareUndeclared(old, next *schema.Node) {
 	switch before, after := keepingOf(old), keepingOf(next); {
 	case before == keptBySchema && after == keptBySchema:
 		c.compare(old.MapValue, next.MapValue)
@@ -146,21 +149,21 @@ func (c comparer) compareUndeclared(old, next *crd.Node) {
 }
 
 // compareTopology compares Kubernetes' own markers.
-func (c comparer) compareTopology(old, next *crd.Node) {
+func (c comparer) compareTopology(old, next *schema.Node) {
 	forClients := func(keyword, format string, args ...any) {
 		c.add(next, keyword, 0, format+", which changes how server-side apply merges it", args...).unharmed = ClientsBroken
 	}
 	lostKeys := slices.ContainsFunc(old.XListMapKeys, func(key string) bool { return !slices.Contains(next.XListMapKeys, key) })
 	switch before, after := old.ListType(), next.ListType(); {
 	case before == after && lostKeys:
-		c.add(next, crd.ListTypeKeyword, invalidates, "changes its keys from %s to %s", crd.List(old.XListMapKeys), crd.List(next.XListMapKeys))
+		c.add(next, schema.ListTypeKeyword, invalidates, "changes its keys from %s to %s", text.List(old.XListMapKeys), text.List(next.XListMapKeys))
 	case before == after && len(old.XListMapKeys) != len(next.XListMapKeys):
-		forClients("x-kubernetes-list-map-keys", "changes its keys from %s to %s", crd.List(old.XListMapKeys), crd.List(next.XListMapKeys))
+		forClients("x-kubernetes-list-map-keys", "changes its keys from %s to %s", text.List(old.XListMapKeys), text.List(next.XListMapKeys))
 	case before == after:
 	case after == "atomic" || before == "map":
-		forClients(crd.ListTypeKeyword, "changes its list type from %s to %s", before, after)
+		forClients(schema.ListTypeKeyword, "changes its list type from %s to %s", before, after)
 	default:
-		c.add(next, crd.ListTypeKeyword, invalidates, "changes its list type from %s to %s", before, after)
+		c.add(next, schema.ListTypeKeyword, invalidates, "changes its list type from %s to %s", before, after)
 	}
 	if before, after := mapType(old), mapType(next); before != after && old.Type == next.Type {
 		forClients("x-kubernetes-map-type", "changes its map type from %s to %s", before, after)
@@ -168,13 +171,13 @@ func (c comparer) compareTopology(old, next *crd.Node) {
 	switch {
 	case old.IsResource() == next.IsResource():
 	case next.IsResource():
-		c.add(next, crd.EmbeddedKeyword, drops|invalidates, "becomes an embedded resource")
+		c.add(next, schema.EmbeddedKeyword, drops|invalidates, "becomes an embedded resource")
 	case keepingOf(next) != keptWhole || next.Property("metadata") != nil:
 		c.add(next, "", drops, "is no longer an embedded resource, so its apiVersion, kind and metadata are pruned like other fields")
 	}
 }
 
-func mapType(n *crd.Node) string {
+func mapType(n *schema.Node) string {
 	if n.XMapType == nil {
 		return "granular"
 	}
@@ -182,7 +185,7 @@ func mapType(n *crd.Node) string {
 }
 
 // compareDefaults takes nil for a field that is new.
-func (c comparer) compareDefaults(old, next *crd.Node) {
+func (c comparer) compareDefaults(old, next *schema.Node) {
 	var before any
 	if old != nil {
 		before = old.Default.Object
@@ -190,23 +193,23 @@ func (c comparer) compareDefaults(old, next *crd.Node) {
 	after := next.Default.Object
 	var found *change
 	switch {
-	case crd.Equal(before, after):
+	case jsonvalue.Equal(before, after):
 		return
 	case before == nil:
-		found = c.add(next, "default", fills|invalidIf(c.isConstrainedFromAbove(next)), "gets the default %s", crd.Show(after))
+		found = c.add(next, "default", fills|invalidIf(c.isConstrainedFromAbove(next)), "gets the default %s", text.Show(after))
 	case after == nil:
-		found = c.add(next, "", 0, "loses its default %s", crd.Show(before))
+		found = c.add(next, "", 0, "loses its default %s", text.Show(before))
 	default:
-		found = c.add(next, "default", 0, "changes its default from %s to %s", crd.Show(before), crd.Show(after))
+		found = c.add(next, "default", 0, "changes its default from %s to %s", text.Show(before), text.Show(after))
 	}
-	found.unharmed, found.detail = DefaultChanged, crd.ShowWhole([]any{before, after})
+	found.unharmed, found.detail = DefaultChanged, text.ShowWhole([]any{before, after})
 }
 
 // isConstrainedFromAbove reports whether the presence of a field can make an object around it invalid.
-func (c comparer) isConstrainedFromAbove(n *crd.Node) bool {
-	if n.Step != crd.Property {
+func (c comparer) isConstrainedFromAbove(n *schema.Node) bool {
+	if n.Step != schema.Property {
 		return false
 	}
-	return c.isReadByRule(n) || n.Parent.Limits.MaxProperties != nil || slices.Contains(witness.JunctorFields(n.Parent), n) ||
-		n.Parent.Step == crd.Item && slices.Contains(n.Parent.Parent.XListMapKeys, n.Name)
+	return c.isReadByRule(n) || n.Parent.Limits.MaxProperties != nil || slices.Contains(sample.JunctorFields(n.Parent), n) ||
+		n.Parent.Step == schema.Item && slices.Contains(n.Parent.Parent.XListMapKeys, n.Name)
 }

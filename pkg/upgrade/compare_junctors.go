@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 )
 
-func (c comparer) compareJunctors(old, next *crd.Node) {
+func (c comparer) compareJunctors(old, next *schema.Node) {
 	if c.keepsEveryCombination(old, next) {
 		return
 	}
@@ -42,18 +43,18 @@ func (c comparer) compareJunctors(old, next *crd.Node) {
 const mostNamed = 64
 
 // keepsEveryCombination decides junctors that ask only which properties are there, by trying each set that an object could have.
-func (c comparer) keepsEveryCombination(old, next *crd.Node) bool {
-	named := witness.JunctorFields(next)
-	if len(named) == 0 || len(named) > mostNamed || !witness.AsksOnlyPresence(old) || !witness.AsksOnlyPresence(next) {
+func (c comparer) keepsEveryCombination(old, next *schema.Node) bool {
+	named := sample.JunctorFields(next)
+	if len(named) == 0 || len(named) > mostNamed || !sample.AsksOnlyPresence(old) || !sample.AsksOnlyPresence(next) {
 		return false
 	}
-	fields := witness.JunctorFields(old)
+	fields := sample.JunctorFields(old)
 	for _, n := range named {
 		if before := old.Property(n.Name); before != nil && !slices.Contains(fields, before) {
 			fields = append(fields, before)
 		}
 	}
-	objects, ok := c.builder.Presences(old, fields, (*crd.Node).AlwaysThere)
+	objects, ok := c.builder.Presences(old, fields, (*schema.Node).AlwaysThere)
 	if !ok {
 		return false
 	}
@@ -65,16 +66,16 @@ func (c comparer) keepsEveryCombination(old, next *crd.Node) bool {
 	return true
 }
 
-func spellOne(branch *schema.NestedValueValidation) []string {
+func spellOne(branch *structuralschema.NestedValueValidation) []string {
 	if branch == nil {
 		return nil
 	}
-	return spell([]schema.NestedValueValidation{*branch})
+	return spell([]structuralschema.NestedValueValidation{*branch})
 }
 
 // spell writes branches so that those that differ only in order are equal. It leaves out the ones that
 // generators write for an int-or-string, which only repeat its type.
-func spell(branches []schema.NestedValueValidation) []string {
+func spell(branches []structuralschema.NestedValueValidation) []string {
 	var spelt []string
 	for _, branch := range branches {
 		if branch.ForbiddenGenerics.Type != "" || len(branch.AnyOf) > 0 && branch.AnyOf[0].ForbiddenGenerics.Type != "" {
@@ -82,7 +83,7 @@ func spell(branches []schema.NestedValueValidation) []string {
 		}
 		own := branch.ValueValidation
 		own.Required = slices.Sorted(slices.Values(own.Required))
-		own.Enum = slices.SortedFunc(slices.Values(own.Enum), func(a, b schema.JSON) int { return strings.Compare(crd.ShowWhole(a), crd.ShowWhole(b)) })
+		own.Enum = slices.SortedFunc(slices.Values(own.Enum), func(a, b structuralschema.JSON) int { return strings.Compare(text.ShowWhole(a), text.ShowWhole(b)) })
 		below := map[string][]string{
 			"allOf": spell(own.AllOf), "anyOf": spell(own.AnyOf), "oneOf": spell(own.OneOf), "not": spellOne(own.Not), "items": spellOne(branch.Items),
 		}
@@ -91,7 +92,7 @@ func spell(branches []schema.NestedValueValidation) []string {
 		}
 		own.AllOf, own.AnyOf, own.OneOf, own.Not = nil, nil, nil, nil
 		// Plain joining: quoting the parts again at each level would double their length.
-		parts := []string{crd.ShowWhole(own)}
+		parts := []string{text.ShowWhole(own)}
 		for _, key := range slices.Sorted(maps.Keys(below)) {
 			parts = append(parts, key, "(", strings.Join(below[key], ","), ")")
 		}

@@ -6,13 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/pattern"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 )
 
-func isEmptyLimits(n *crd.Node) bool { return reflect.ValueOf(*n.Limits).IsZero() }
+func isEmptyLimits(n *schema.Node) bool { return reflect.ValueOf(*n.Limits).IsZero() }
 
-func (c comparer) compareLimits(old, next *crd.Node) {
+func (c comparer) compareLimits(old, next *schema.Node) {
 	// Some formats change the type that a rule sees.
 	if old.Limits.Format != next.Limits.Format && old.Type == "string" && c.isReadByRule(next) &&
 		slices.ContainsFunc([]string{"byte", "date", "date-time", "duration"}, func(f string) bool { return f == old.Limits.Format || f == next.Limits.Format }) {
@@ -26,10 +29,10 @@ func (c comparer) compareLimits(old, next *crd.Node) {
 	if len(old.Limits.Enum) > 0 && (old.Type == "string" || old.Type == "integer" || old.Type == "boolean") {
 		listed := map[string]bool{}
 		for _, value := range next.Limits.Enum {
-			listed[crd.ShowWhole(value.Object)] = true
+			listed[text.ShowWhole(value.Object)] = true
 		}
-		lost := slices.DeleteFunc(crd.EnumValues(old.Limits.Enum), func(value any) bool {
-			stays := (len(listed) == 0 || listed[crd.ShowWhole(value)]) && len(next.ViolationsOfListed(value)) == 0
+		lost := slices.DeleteFunc(schema.EnumValues(old.Limits.Enum), func(value any) bool {
+			stays := (len(listed) == 0 || listed[text.ShowWhole(value)]) && len(next.ViolationsOfListed(value)) == 0
 			return stays || len(old.ViolationsOfListed(value)) > 0
 		})
 		c.addLostValues(next, lost)
@@ -43,30 +46,30 @@ func (c comparer) compareLimits(old, next *crd.Node) {
 	c.compareJunctors(old, next)
 }
 
-func (c comparer) addLostValues(n *crd.Node, lost []any) {
+func (c comparer) addLostValues(n *schema.Node, lost []any) {
 	var names []string
 	for _, value := range lost {
-		names = append(names, crd.Show(value))
+		names = append(names, text.Show(value))
 	}
 	if len(lost) > 0 {
-		c.add(n, "enum", invalidates, "no longer allows %s", crd.List(names)).detail = crd.ShowWhole(lost)
+		c.add(n, "enum", invalidates, "no longer allows %s", text.List(names)).detail = text.ShowWhole(lost)
 	}
 }
 
-func (c comparer) compareEnums(old, next *crd.Node) {
-	allowed := crd.EnumValues(next.Limits.Enum)
+func (c comparer) compareEnums(old, next *schema.Node) {
+	allowed := schema.EnumValues(next.Limits.Enum)
 	switch {
 	case len(allowed) == 0:
 	case len(old.Limits.Enum) == 0:
-		c.add(next, "enum", invalidates, "is now limited to %s", crd.Show(allowed)).detail = crd.ShowWhole(allowed)
+		c.add(next, "enum", invalidates, "is now limited to %s", text.Show(allowed)).detail = text.ShowWhole(allowed)
 	default:
-		c.addLostValues(next, slices.DeleteFunc(crd.EnumValues(old.Limits.Enum), func(value any) bool {
-			return slices.ContainsFunc(allowed, func(other any) bool { return crd.Equal(value, other) })
+		c.addLostValues(next, slices.DeleteFunc(schema.EnumValues(old.Limits.Enum), func(value any) bool {
+			return slices.ContainsFunc(allowed, func(other any) bool { return jsonvalue.Equal(value, other) })
 		}))
 	}
 }
 
-func (c comparer) compareRequired(old, next *crd.Node) {
+func (c comparer) compareRequired(old, next *schema.Node) {
 	for _, name := range next.Limits.Required {
 		child, before := next.Property(name), old.Property(name)
 		wasThere := slices.Contains(old.Limits.Required, name) || before != nil && (before.HasDefault() || !before.Optional())
@@ -74,18 +77,18 @@ func (c comparer) compareRequired(old, next *crd.Node) {
 			continue
 		}
 		found := c.add(next, "required", invalidates, "now requires %s", name)
-		found.field = crd.JoinField(next.Field(), name)
+		found.field = fieldpath.Join(next.Field(), name)
 	}
 }
 
-func (c comparer) compareSizes(old, next *crd.Node) {
-	for _, keywords := range crd.SizeKeywords {
+func (c comparer) compareSizes(old, next *schema.Node) {
+	for _, keywords := range schema.SizeKeywords {
 		if keywords != old.Sized() && !isAny(old) {
 			continue
 		}
 		least, most := old.SizeRange()
 		if keywords != old.Sized() {
-			least, most = 0, crd.Unlimited
+			least, most = 0, schema.Unlimited
 		}
 		switch {
 		case old.Type == "object":
@@ -96,28 +99,28 @@ func (c comparer) compareSizes(old, next *crd.Node) {
 		if old.Closed() && !old.IsResource() {
 			most = min(most, int64(len(old.Children)))
 		}
-		if limit := crd.SizeLimit(next.Limits, keywords[0]); limit != nil && *limit > least {
-			addBound(c, next, keywords[0], "raises", crd.SizeLimit(old.Limits, keywords[0]), *limit)
+		if limit := schema.SizeLimit(next.Limits, keywords[0]); limit != nil && *limit > least {
+			addBound(c, next, keywords[0], "raises", schema.SizeLimit(old.Limits, keywords[0]), *limit)
 		}
-		if limit := crd.SizeLimit(next.Limits, keywords[1]); limit != nil && *limit < most {
-			addBound(c, next, keywords[1], "lowers", crd.SizeLimit(old.Limits, keywords[1]), *limit)
+		if limit := schema.SizeLimit(next.Limits, keywords[1]); limit != nil && *limit < most {
+			addBound(c, next, keywords[1], "lowers", schema.SizeLimit(old.Limits, keywords[1]), *limit)
 		}
 	}
 }
 
-func addBound[T comparable](c comparer, n *crd.Node, keyword, verb string, before *T, after T) {
+func addBound[T comparable](c comparer, n *schema.Node, keyword, verb string, before *T, after T) {
 	switch {
 	case before == nil:
-		c.add(n, keyword, invalidates, "gets %s: %s", keyword, crd.Show(after))
+		c.add(n, keyword, invalidates, "gets %s: %s", keyword, text.Show(after))
 	case *before == after:
-		c.add(n, keyword, invalidates, "now excludes its %s %s", keyword, crd.Show(after))
+		c.add(n, keyword, invalidates, "now excludes its %s %s", keyword, text.Show(after))
 	default:
-		c.add(n, keyword, invalidates, "%s its %s from %s to %s", verb, keyword, crd.Show(before), crd.Show(after))
+		c.add(n, keyword, invalidates, "%s its %s from %s to %s", verb, keyword, text.Show(before), text.Show(after))
 	}
 }
 
 // lowest returns the least value that a lower bound allows, as a bound and whether that itself is excluded.
-func lowest(n *crd.Node, bound float64, exclusive bool) (float64, bool) {
+func lowest(n *schema.Node, bound float64, exclusive bool) (float64, bool) {
 	if n.Type == "integer" && exclusive && bound == math.Trunc(bound) && math.Abs(bound) < 1<<52 {
 		return bound + 1, false
 	}
@@ -125,7 +128,7 @@ func lowest(n *crd.Node, bound float64, exclusive bool) (float64, bool) {
 }
 
 // rises reports whether a lower bound is tighter than before. sign is -1 to ask the same of an upper one.
-func rises(old *crd.Node, sign float64, before *float64, wasExclusive bool, after *float64, isExclusive bool) bool {
+func rises(old *schema.Node, sign float64, before *float64, wasExclusive bool, after *float64, isExclusive bool) bool {
 	if after == nil || before == nil {
 		return after != nil
 	}
@@ -134,7 +137,7 @@ func rises(old *crd.Node, sign float64, before *float64, wasExclusive bool, afte
 	return is > was || is == was && isExclusive && !wasExclusive
 }
 
-func (c comparer) compareRanges(old, next *crd.Node) {
+func (c comparer) compareRanges(old, next *schema.Node) {
 	if old.Type != "integer" && old.Type != "number" && old.Type != "" {
 		return
 	}
@@ -150,15 +153,15 @@ func (c comparer) compareRanges(old, next *crd.Node) {
 	}
 	fitsInt32 := before.Minimum != nil && *before.Minimum >= math.MinInt32 && before.Maximum != nil && *before.Maximum <= math.MaxInt32
 	narrow := next.Type == "integer" && after.Format == "int32" || next.Type == "number" && after.Format == "float"
-	if narrow && before.Format != after.Format && !fitsInt32 && c.next.CRD.Release >= crd.RangeCheckRelease {
+	if narrow && before.Format != after.Format && !fitsInt32 && c.next.CRD.Release >= schema.RangeCheckRelease {
 		c.add(next, "format", invalidates, "is now limited to the range of %s", after.Format)
 	}
 	if keyword, bound := next.BoundOutOfRange(); keyword != "" && !reflect.DeepEqual(before, after) {
-		c.add(next, "format", invalidates, "has a %s of %s that does not fit its type", keyword, crd.Show(bound))
+		c.add(next, "format", invalidates, "has a %s of %s that does not fit its type", keyword, text.Show(bound))
 	}
 }
 
-func (c comparer) compareText(old, next *crd.Node) {
+func (c comparer) compareText(old, next *schema.Node) {
 	if old.Type != "string" && old.Type != "" {
 		return
 	}
@@ -166,9 +169,9 @@ func (c comparer) compareText(old, next *crd.Node) {
 	switch {
 	case after.Pattern == "" || c.alwaysMatches(old, after.Pattern):
 	case before.Pattern == "":
-		c.add(next, "pattern", invalidates, "gets the pattern %s", crd.Shorten(after.Pattern)).detail = after.Pattern
+		c.add(next, "pattern", invalidates, "gets the pattern %s", text.Shorten(after.Pattern)).detail = after.Pattern
 	default:
-		c.add(next, "pattern", invalidates, "changes its pattern to %s", crd.Shorten(after.Pattern)).detail = before.Pattern + after.Pattern
+		c.add(next, "pattern", invalidates, "changes its pattern to %s", text.Shorten(after.Pattern)).detail = before.Pattern + after.Pattern
 	}
 	sameFormat := strings.ReplaceAll(before.Format, "-", "") == strings.ReplaceAll(after.Format, "-", "")
 	if after.Format != "" && !sameFormat && after.Format != "password" && c.next.CRD.Release.KnowsFormat("string", after.Format) {
@@ -177,11 +180,11 @@ func (c comparer) compareText(old, next *crd.Node) {
 }
 
 // alwaysMatches reports whether every string that a field allowed provably matches a pattern.
-func (c comparer) alwaysMatches(old *crd.Node, pattern string) bool {
+func (c comparer) alwaysMatches(old *schema.Node, source string) bool {
 	least, _ := old.SizeRange()
-	counterexamples := witness.Language{Except: pattern, Least: int(min(least, 1)), Most: math.MaxInt}
+	counterexamples := pattern.Language{Except: source, Least: int(min(least, 1)), Most: math.MaxInt}
 	for _, limits := range old.Conjuncts() {
-		if limits.Pattern == pattern {
+		if limits.Pattern == source {
 			return true
 		}
 		if limits.Pattern != "" {
@@ -189,5 +192,5 @@ func (c comparer) alwaysMatches(old *crd.Node, pattern string) bool {
 		}
 	}
 	_, result := c.builder.Shortest(counterexamples)
-	return result == witness.Empty
+	return result == pattern.Empty
 }

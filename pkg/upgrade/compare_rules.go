@@ -8,24 +8,26 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/celsyntax"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 )
 
-func (c comparer) compareRules(old, next *crd.Node) {
-	isIn := func(rules []*crd.Rule, r *crd.Rule) bool {
-		return slices.ContainsFunc(rules, func(other *crd.Rule) bool {
+func (c comparer) compareRules(old, next *schema.Node) {
+	isIn := func(rules []*schema.Rule, r *schema.Rule) bool {
+		return slices.ContainsFunc(rules, func(other *schema.Rule) bool {
 			return other.Rule == r.Rule && other.RunsWithoutOld() == r.RunsWithoutOld()
 		})
 	}
 	for _, r := range next.Rules {
 		// The API server refuses the update for a rule that does not compile.
-		if isIn(old.Rules, r) || r.Test().Err != nil {
+		if isIn(old.Rules, r) || celrule.Test(r).Err != nil {
 			continue
 		}
 		// A rule that is gone is the likeliest to have been this one.
-		gone := slices.DeleteFunc(slices.Clone(old.Rules), func(before *crd.Rule) bool { return isIn(next.Rules, before) })
-		kept := slices.DeleteFunc(slices.Clone(old.Rules), func(before *crd.Rule) bool { return !isIn(next.Rules, before) })
+		gone := slices.DeleteFunc(slices.Clone(old.Rules), func(before *schema.Rule) bool { return isIn(next.Rules, before) })
+		kept := slices.DeleteFunc(slices.Clone(old.Rules), func(before *schema.Rule) bool { return !isIn(next.Rules, before) })
 		if c.follows(r, slices.Concat(gone, kept)) {
 			continue
 		}
@@ -33,9 +35,9 @@ func (c comparer) compareRules(old, next *crd.Node) {
 		if len(gone) > 0 {
 			verb = "changes a rule to"
 		}
-		found := c.add(next, crd.RuleKeyword, invalidates, "%s `%s`", verb, crd.Shorten(r.Text()))
-		found.rule, found.at, found.field = r, c.next.RuleAt(r).Key("rule"), c.builder.Analyze(r, r.Test()).Subject().Field()
-		found.detail = fmt.Sprint(r.RunsWithoutOld(), canonical(r.Test().AST.NativeRep().Expr(), nil))
+		found := c.add(next, schema.RuleKeyword, invalidates, "%s `%s`", verb, text.Shorten(r.Text()))
+		found.rule, found.at, found.field = r, c.next.RuleAt(r).Key("rule"), c.builder.Analyze(r, celrule.Test(r)).Subject().Field()
+		found.detail = fmt.Sprint(r.RunsWithoutOld(), canonical(celrule.Test(r).AST.NativeRep().Expr(), nil))
 	}
 }
 
@@ -52,7 +54,7 @@ func canonical(e ast.Expr, variables map[string]string) string {
 	case ast.LiteralKind:
 		return fmt.Sprintf("%T(%#v)", e.AsLiteral(), e.AsLiteral().Value())
 	case ast.SelectKind:
-		head = fmt.Sprint(e.AsSelect().IsTestOnly(), ".", crd.Unescape(e.AsSelect().FieldName()))
+		head = fmt.Sprint(e.AsSelect().IsTestOnly(), ".", schema.Unescape(e.AsSelect().FieldName()))
 	case ast.CallKind:
 		head = e.AsCall().FunctionName()
 	case ast.ListKind:
@@ -70,7 +72,7 @@ func canonical(e ast.Expr, variables map[string]string) string {
 		head = "map"
 	}
 	var parts []string
-	for _, part := range witness.Parts(e) {
+	for _, part := range celsyntax.Parts(e) {
 		parts = append(parts, canonical(part, variables))
 	}
 	return head + "(" + strings.Join(parts, ",") + ")"

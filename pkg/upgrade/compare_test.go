@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/upgrade"
 	"github.com/crdguard/crdguard/test/fixture"
 )
@@ -131,7 +132,7 @@ func TestACRDAgainstItselfGivesNothing(t *testing.T) {
 	for _, manifest := range append(fixture.Corpus(t, "crds"), fixture.Corpus(t, "upgrades")...) {
 		old := fixture.Decode(t, manifest)
 		// A description makes the comparison look at every field.
-		for _, v := range old.Versions {
+		for _, v := range schema.Of(old).Versions {
 			root, _ := v.NodeAt(v.Root()).Get(manifest)
 			root.(map[string]any)["description"] = "changed"
 		}

@@ -18,7 +18,7 @@ func Deletion(ctx context.Context, stored *crd.CRD, cluster Cluster) check.Findi
 	})
 	f := Deleted.New("the CRD is deleted; it has no objects")
 	// The UID keeps a token from accepting the deletion of a later CRD of the same name.
-	f.CRD, f.Cause, f.Help = stored.Name(), "deleted "+string(stored.Definition.UID), "delete the objects first"
+	f.CRD, f.Cause, f.Help = stored.Name(), "deleted "+string(stored.Definition().UID), "delete the objects first"
 	switch {
 	case first.count > 0:
 		total, atLeast := first.count+int(max(read.remaining, 0)), ""

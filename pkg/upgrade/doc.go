@@ -4,10 +4,10 @@
 // narrowed does [Update.Findings] read the objects and put each through the new CRD.
 package upgrade
 
-import "github.com/crdguard/crdguard/pkg/check"
+import "github.com/crdguard/crdguard/internal/core/pass"
 
 // Checks lists this package's checks.
-var Checks = []*check.Check{
+var Checks = []*pass.Check{
 	DataLost, ObjectInvalid, ObjectFrozen, Unverified, Breaking, DefaultChanged, VersionRemoved, ClientsBroken,
 	StorageMoved, ConversionMissing, Deleted,
 }

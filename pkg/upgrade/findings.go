@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // Findings reports the update's changes with what they do to the stored objects. It returns soon after ctx ends.
 func (u *Update) Findings(ctx context.Context, cluster Cluster) []check.Finding {
-	findings := MissingConversion(ctx, u.next, cluster)
+	findings := MissingConversion(ctx, u.nextCRD, cluster)
 	managers := &managerCount{removed: u.removed, byVersion: map[string]*objectCount{}}
 	for i, old := range u.versionsToRead() {
 		visit := managers.add
@@ -35,14 +36,14 @@ func (u *Update) Findings(ctx context.Context, cluster Cluster) []check.Finding 
 }
 
 // replay reads the objects once through an old version, for all the pairs that start there.
-func (u *Update) replay(ctx context.Context, store Store, old *crd.Version, alsoVisit func(map[string]any)) (findings []check.Finding) {
+func (u *Update) replay(ctx context.Context, store Store, old *schema.Version, alsoVisit func(map[string]any)) (findings []check.Finding) {
 	var replayers []*replayer
 	for _, p := range u.pairs {
 		if p.old == old && p.needsObjects() {
 			replayers = append(replayers, newReplayer(p))
 		}
 	}
-	read := list(ctx, store, u.stored, old, pageSize, func(object map[string]any) bool {
+	read := list(ctx, store, u.storedCRD, old, pageSize, func(object map[string]any) bool {
 		for _, r := range replayers {
 			r.replay(object)
 		}
@@ -62,22 +63,22 @@ func (p *pair) needsObjects() bool {
 }
 
 // versionsToRead is empty if nothing narrowed. It holds nil if any version will do.
-func (u *Update) versionsToRead() []*crd.Version {
-	var versions []*crd.Version
+func (u *Update) versionsToRead() []*schema.Version {
+	var versions []*schema.Version
 	for _, p := range u.pairs {
 		if p.needsObjects() && !slices.Contains(versions, p.old) {
 			versions = append(versions, p.old)
 		}
 	}
 	if len(versions) == 0 && len(u.removed) > 0 {
-		return []*crd.Version{nil}
+		return []*schema.Version{nil}
 	}
 	return versions
 }
 
 // verdicts says how each outcome is reported.
 var verdicts = [outcomes]struct {
-	check      *check.Check
+	check      *pass.Check
 	text, help string
 }{
 	filled:     {DefaultChanged, "would get it", "make sure that the default means what leaving the field out meant"},

@@ -6,8 +6,10 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/celsyntax"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
 // The limits of the proof for one rule. Past them the rule goes to the replay.
@@ -21,15 +23,15 @@ const (
 //
 // It looks for a counterexample in every world. A world settles only what the rules ask about: whether a
 // field is there, how a string or number compares with the constants, and what each test of any other kind gives.
-func (c comparer) follows(r *crd.Rule, old []*crd.Rule) bool {
-	claim := c.builder.Analyze(r, r.Test())
+func (c comparer) follows(r *schema.Rule, old []*schema.Rule) bool {
+	claim := c.builder.Analyze(r, celrule.Test(r))
 	w := &world{schema: c.old.Root()}
 	w.addConstants(claim.Root())
-	var premises []*witness.Analysis
+	var premises []*sample.Planner
 	sourceBytes := len(r.Rule)
 	for _, before := range old {
 		// A rule with oldSelf held only on the writes on which it ran.
-		if test := before.Test(); test.Err == nil && (!test.UsesOldSelf || r.Test().UsesOldSelf && before.RunsWithoutOld() == r.RunsWithoutOld()) {
+		if test := celrule.Test(before); test.Err == nil && (!test.UsesOldSelf || celrule.Test(r).UsesOldSelf && before.RunsWithoutOld() == r.RunsWithoutOld()) {
 			premises, sourceBytes = append(premises, c.builder.Analyze(before, test)), sourceBytes+len(before.Rule)
 			w.addConstants(premises[len(premises)-1].Root())
 		}
@@ -40,7 +42,7 @@ func (c comparer) follows(r *crd.Rule, old []*crd.Rule) bool {
 	const bytesPerTrial = 400
 	for i := 0; i < mostWorlds && c.builder.Spend(1+sourceBytes/bytesPerTrial); i++ {
 		w.facts, w.asked = map[string]any{}, 0
-		if !w.holds(claim, true) && !slices.ContainsFunc(premises, func(premise *witness.Analysis) bool { return !w.holds(premise, false) }) {
+		if !w.holds(claim, true) && !slices.ContainsFunc(premises, func(premise *sample.Planner) bool { return !w.holds(premise, false) }) {
 			return false
 		}
 		if !w.advance() {
@@ -52,7 +54,7 @@ func (c comparer) follows(r *crd.Rule, old []*crd.Rule) bool {
 
 // world is one way in which a stored object may be. It makes each choice when a rule first asks.
 type world struct {
-	schema    *crd.Node
+	schema    *schema.Node
 	constants []any
 	numbers   []int64
 
@@ -88,7 +90,7 @@ func (w *world) advance() bool {
 	return false
 }
 
-func (w *world) holds(a *witness.Analysis, isClaim bool) bool {
+func (w *world) holds(a *sample.Planner, isClaim bool) bool {
 	return abstraction{w, a, isClaim, nil}.eval(a.Root()) == true
 }
 
@@ -97,7 +99,7 @@ func (w *world) addConstants(e ast.Expr) {
 		return
 	}
 	if e.Kind() == ast.LiteralKind {
-		switch constant := witness.Constant(e).(type) {
+		switch constant := celsyntax.Constant(e).(type) {
 		case string:
 			if !slices.Contains(w.constants, any(constant)) {
 				w.constants = append(w.constants, constant)
@@ -108,16 +110,16 @@ func (w *world) addConstants(e ast.Expr) {
 			}
 		}
 	}
-	for _, part := range witness.Parts(e) {
+	for _, part := range celsyntax.Parts(e) {
 		w.addConstants(part)
 	}
 }
 
 // has settles whether the field of that name is there, given that its parent is.
-func (w *world) has(name string, n *crd.Node) bool {
+func (w *world) has(name string, n *schema.Node) bool {
 	before, holder := w.schema.Counterpart(n), w.schema.Counterpart(n.Parent)
 	switch {
-	case before != nil && before.Step == crd.Property && !before.Optional():
+	case before != nil && before.Step == schema.Property && !before.Optional():
 		return true
 	case holder != nil && isAbsent(holder, n):
 		return false
@@ -127,7 +129,7 @@ func (w *world) has(name string, n *crd.Node) bool {
 }
 
 // number settles a whole number, as far as comparing it with the rules' constants can tell. n is its field, or nil.
-func (w *world) number(name string, n *crd.Node, canFail bool) any {
+func (w *world) number(name string, n *schema.Node, canFail bool) any {
 	name = "number " + name
 	if fact, settled := w.facts[name]; settled {
 		return fact
@@ -158,7 +160,7 @@ func (w *world) number(name string, n *crd.Node, canFail bool) any {
 }
 
 // valueOf settles the value of a field that is there, as far as rules can tell values apart.
-func (w *world) valueOf(name string, n *crd.Node) any {
+func (w *world) valueOf(name string, n *schema.Node) any {
 	before := w.schema.Counterpart(n)
 	switch {
 	case before == nil || before.Type != n.Type || before.Nullable || n.Limits.Format != "" || n.HasDefault() != before.HasDefault():
@@ -167,7 +169,7 @@ func (w *world) valueOf(name string, n *crd.Node) any {
 		return w.choose(name, true, false)
 	case n.Type == "string":
 		allowed := slices.DeleteFunc(slices.Clone(w.constants), func(constant any) bool { return !before.Allows(constant) })
-		if enum := crd.EnumValues(before.Limits.Enum); len(allowed) == 0 || len(enum) == 0 || slices.ContainsFunc(enum, func(value any) bool {
+		if enum := schema.EnumValues(before.Limits.Enum); len(allowed) == 0 || len(enum) == 0 || slices.ContainsFunc(enum, func(value any) bool {
 			s, _ := value.(string)
 			return !slices.Contains(allowed, any(s))
 		}) {
@@ -180,6 +182,6 @@ func (w *world) valueOf(name string, n *crd.Node) any {
 }
 
 // isAbsent reports whether no stored value of old has the property, nor gets it by a default.
-func isAbsent(old, property *crd.Node) bool {
+func isAbsent(old, property *schema.Node) bool {
 	return property != nil && !property.HasDefault() && old.Property(property.Name) == nil && old.Closed()
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -21,11 +23,11 @@ type listing struct {
 }
 
 // list shows visit each stored object, until it returns false.
-func list(ctx context.Context, store Store, c *crd.CRD, v *crd.Version, size int, visit func(map[string]any) bool) (l listing) {
+func list(ctx context.Context, store Store, c *crd.CRD, v *schema.Version, size int, visit func(map[string]any) bool) (l listing) {
 	if store == nil {
 		return listing{shortfall: "the stored objects were not supplied"}
 	}
-	readAs := readableAs(c, v)
+	readAs := readableAs(schema.Of(c), v)
 	if readAs == nil {
 		return listing{shortfall: "the stored objects could not be read: no version that shows them is served"}
 	}
@@ -53,7 +55,7 @@ func list(ctx context.Context, store Store, c *crd.CRD, v *crd.Version, size int
 func (l listing) cutShort(ctx context.Context, err error) listing {
 	switch {
 	case ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded):
-		l.shortfall = "the stored objects could not be read: " + crd.OneLine(err.Error())
+		l.shortfall = "the stored objects could not be read: " + text.OneLine(err.Error())
 	case l.remaining > 0:
 		l.shortfall = fmt.Sprintf("the time ran out after %d of %s", l.checked, objects(l.checked+int(l.remaining)))
 	default:
@@ -63,12 +65,12 @@ func (l listing) cutShort(ctx context.Context, err error) listing {
 }
 
 // readableAs returns a served version through which objects read as they do in v. With no v, any will do.
-func readableAs(c *crd.CRD, v *crd.Version) *crd.Version {
+func readableAs(c *schema.CRD, v *schema.Version) *schema.Version {
 	served := c.Served()
 	if v != nil && v.Served {
 		return v
 	}
-	if i := slices.IndexFunc(served, func(other *crd.Version) bool { return v == nil || other.SharesSchema(v) }); i >= 0 {
+	if i := slices.IndexFunc(served, func(other *schema.Version) bool { return v == nil || other.SharesSchema(v) }); i >= 0 {
 		return served[i]
 	}
 	return nil

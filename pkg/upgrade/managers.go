@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // managerCount counts the objects whose managedFields name a version that an update removes.
@@ -17,10 +17,10 @@ type managerCount struct {
 
 func (m *managerCount) add(object map[string]any) {
 	m.checked++
-	value, _ := crd.Pointer{"metadata", "managedFields"}.Get(object)
+	value, _ := fieldpath.Pointer{"metadata", "managedFields"}.Get(object)
 	entries, _ := value.([]any)
 	for _, entry := range entries {
-		value, _ = crd.Pointer{"apiVersion"}.Get(entry)
+		value, _ = fieldpath.Pointer{"apiVersion"}.Get(entry)
 		apiVersion, _ := value.(string)
 		if _, version, _ := strings.Cut(apiVersion, "/"); m.removed[version] != nil {
 			if m.byVersion[version] == nil {

@@ -6,6 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/upgrade"
@@ -13,15 +18,15 @@ import (
 	"github.com/crdguard/crdguard/test/fixture"
 )
 
-func isAccepted(c *crd.CRD) bool { return len(check.Run(c, validation.Refused)) == 0 }
+func isAccepted(c *crd.CRD) bool { return len(pass.Run(schema.Of(c), validation.Refused)) == 0 }
 
 // isHarmed asks the write path, which shares nothing with the comparison of schemas.
-func isHarmed(next *crd.Version, stored map[string]any) bool {
+func isHarmed(next *schema.Version, stored map[string]any) bool {
 	read := runtime.DeepCopyJSON(stored)
-	next.Convert(read)
-	next.Root().Fill(read)
-	lost := slices.ContainsFunc(crd.Changes(stored, read), func(c crd.Change) bool { return c.Removed })
-	return lost || len(next.Write(runtime.DeepCopyJSON(read), nil).Errors)+len(next.Write(runtime.DeepCopyJSON(read), read).Errors) > 0
+	apiserver.Convert(next, read)
+	next.Root().ApplyDefaults(read)
+	lost := slices.ContainsFunc(jsonvalue.Changes(stored, read), func(c jsonvalue.Change) bool { return c.Removed })
+	return lost || len(apiserver.Write(next, runtime.DeepCopyJSON(read), nil).Errors)+len(apiserver.Write(next, runtime.DeepCopyJSON(read), read).Errors) > 0
 }
 
 func TestSafeUpdatesHarmNothingAndHarmIsFound(t *testing.T) {
@@ -37,12 +42,12 @@ func TestSafeUpdatesHarmNothingAndHarmIsFound(t *testing.T) {
 		update := upgrade.Compare(next, old)
 		calledSafe := len(update.Findings(t.Context(), upgrade.Cluster{})) == 0
 		for range 25 {
-			written := old.Versions[0].Write(fixture.Widget("w", g.Value(before, 0.05)), nil)
-			if len(written.Errors) > 0 || isHarmed(old.Versions[0], written.Stored) {
+			written := apiserver.Write(schema.Of(old).Versions[0], fixture.Widget("w", g.Value(before, 0.05)), nil)
+			if len(written.Errors) > 0 || isHarmed(schema.Of(old).Versions[0], written.Stored) {
 				continue
 			}
-			if !isHarmed(next.Versions[0], written.Stored) {
-				if calledSafe && !crd.Equal(before, after) {
+			if !isHarmed(schema.Of(next).Versions[0], written.Stored) {
+				if calledSafe && !jsonvalue.Equal(before, after) {
 					safe++
 				}
 				continue
@@ -53,7 +58,7 @@ func TestSafeUpdatesHarmNothingAndHarmIsFound(t *testing.T) {
 				return f.Affected != nil && f.Affected.Count == 1 && f.Check != upgrade.DefaultChanged.Name
 			}) {
 				t.Fatalf("seed %d: the harm is not found\nbefore %s\nafter  %s\nobject %s\nfindings %+v",
-					seed, crd.ShowWhole(before), crd.ShowWhole(after), crd.ShowWhole(written.Stored["spec"]), findings)
+					seed, text.ShowWhole(before), text.ShowWhole(after), text.ShowWhole(written.Stored["spec"]), findings)
 			}
 		}
 	}

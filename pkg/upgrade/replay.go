@@ -7,7 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
 // outcome is what an update does to one stored object, from the mildest to the worst.
@@ -27,16 +29,16 @@ type replayer struct {
 	*pair
 	effects effect
 	// storedAs is the version whose defaults a read applies, if that is another than the pair's.
-	storedAs *crd.Version
+	storedAs *schema.Version
 	// only chooses the rules that can give another result than before.
-	only    func(*crd.Rule) bool
+	only    func(*schema.Rule) bool
 	culprit map[harmKey]*change
 	tallies map[*change]*tally
 }
 
 type harmKey struct {
 	field, keyword string
-	rule           *crd.Rule
+	rule           *schema.Rule
 	effect         effect
 }
 
@@ -47,15 +49,15 @@ func newReplayer(p *pair) *replayer {
 			r.effects = drops
 		}
 	}
-	changedRules := map[*crd.Rule]bool{}
+	changedRules := map[*schema.Rule]bool{}
 	everyRule := r.storedAs != nil
 	for _, c := range p.changes {
 		r.effects |= c.effect
 		changedRules[c.rule] = true
-		everyRule = everyRule || c.effect&(drops|fills) != 0 || c.keyword == "type" || c.keyword == "format" || c.keyword == crd.ListTypeKeyword
+		everyRule = everyRule || c.effect&(drops|fills) != 0 || c.keyword == "type" || c.keyword == "format" || c.keyword == schema.ListTypeKeyword
 	}
 	if !everyRule {
-		r.only = func(rule *crd.Rule) bool { return changedRules[rule] }
+		r.only = func(rule *schema.Rule) bool { return changedRules[rule] }
 	}
 	return r
 }
@@ -64,25 +66,25 @@ func (r *replayer) replay(object map[string]any) {
 	after := object
 	if r.effects&(drops|fills) != 0 {
 		after = r.reread(object)
-		for _, difference := range crd.Changes(object, after) {
+		for _, difference := range jsonvalue.Changes(object, after) {
 			r.judgeDifference(object, difference)
 		}
 	}
 	if r.onlyDrops {
 		return
 	}
-	violations := r.next.StoredViolations(after, r.only)
+	violations := apiserver.StoredViolations(r.next, after, r.only)
 	if len(violations) == 0 {
 		return
 	}
-	before := r.old.StoredViolations(object, nil)
+	before := apiserver.StoredViolations(r.old, object, nil)
 	for i := range violations {
 		broken := &violations[i]
-		if slices.ContainsFunc(before, func(old crd.Violation) bool { return excuses(&old, broken) }) {
+		if slices.ContainsFunc(before, func(old schema.Violation) bool { return excuses(&old, broken) }) {
 			continue
 		}
 		result := invalid
-		if broken.Freezes() {
+		if apiserver.NeverRatcheted(broken) {
 			result = frozen
 		}
 		c := r.blame(harmKey{broken.Field(), broken.Keyword, broken.Rule, invalidates | fills | drops})
@@ -94,8 +96,8 @@ func (r *replayer) replay(object map[string]any) {
 }
 
 // excuses reports whether a violation under the old CRD already did the harm of one under the new.
-func excuses(old, broken *crd.Violation) bool {
-	if !slices.Equal(old.At, broken.At) || old.Key != broken.Key || broken.Freezes() && !old.Freezes() {
+func excuses(old, broken *schema.Violation) bool {
+	if !slices.Equal(old.At, broken.At) || old.Key != broken.Key || apiserver.NeverRatcheted(broken) && !apiserver.NeverRatcheted(old) {
 		return false
 	}
 	switch {
@@ -107,7 +109,7 @@ func excuses(old, broken *crd.Violation) bool {
 		return old.Keyword == broken.Keyword
 	default:
 		// The rules of one object are about different things. One that is gone may have become this one.
-		return old.Rule.Rule == broken.Rule.Rule || !slices.ContainsFunc(broken.Node.Rules, func(r *crd.Rule) bool { return r.Rule == old.Rule.Rule })
+		return old.Rule.Rule == broken.Rule.Rule || !slices.ContainsFunc(broken.Node.Rules, func(r *schema.Rule) bool { return r.Rule == old.Rule.Rule })
 	}
 }
 
@@ -117,10 +119,10 @@ func (r *replayer) reread(object map[string]any) map[string]any {
 	delete(after, "metadata")
 	after = runtime.DeepCopyJSON(after)
 	if r.storedAs != nil {
-		r.storedAs.Root().Fill(after)
+		r.storedAs.Root().ApplyDefaults(after)
 	}
-	r.next.Convert(after)
-	r.next.Root().Fill(after)
+	apiserver.Convert(r.next, after)
+	r.next.Root().ApplyDefaults(after)
 	after["apiVersion"] = object["apiVersion"]
 	if metadata, found := object["metadata"]; found {
 		after["metadata"] = metadata
@@ -128,7 +130,7 @@ func (r *replayer) reread(object map[string]any) map[string]any {
 	return after
 }
 
-func (r *replayer) judgeDifference(object map[string]any, difference crd.Change) {
+func (r *replayer) judgeDifference(object map[string]any, difference jsonvalue.Change) {
 	if !difference.Removed && (difference.Added || difference.Before != nil) {
 		if r.effects&fills != 0 {
 			r.count(r.blame(harmKey{field: r.next.Root().FieldOf(difference.At), effect: fills}), filled, object)
@@ -146,20 +148,20 @@ func (r *replayer) judgeDifference(object map[string]any, difference crd.Change)
 	result := lostData
 	coerced, _ := r.next.Root().Follow(difference.At)
 	if difference.At[0] == "status" || difference.Before == nil || len(rest) == 0 && saysNothing(n, difference.Before) ||
-		coerced.InObjectMeta() && crd.IsEmpty(difference.Before) {
+		coerced.InObjectMeta() && jsonvalue.IsEmpty(difference.Before) {
 		result = lostLittle
 	}
 	r.count(r.blame(harmKey{field: field, effect: drops}), result, object)
 }
 
 // saysNothing reports whether a value is only defaults and empty lists or maps. An object that can hold nothing says something by being there.
-func saysNothing(n *crd.Node, value any) bool {
-	if n.HasDefault() && crd.Equal(n.Filled(n.Default.Object), value) {
+func saysNothing(n *schema.Node, value any) bool {
+	if n.HasDefault() && jsonvalue.Equal(n.WithDefaults(n.Default.Object), value) {
 		return true
 	}
 	object, isObject := value.(map[string]any)
 	if n.Element() != nil || !isObject {
-		return n.Element() != nil && crd.IsEmpty(value)
+		return n.Element() != nil && jsonvalue.IsEmpty(value)
 	}
 	for key, element := range object {
 		if child := n.Property(key); child == nil || !saysNothing(child, element) {

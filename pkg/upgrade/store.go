@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -15,6 +17,8 @@ import (
 type Cluster struct {
 	// Objects is nil if the stored objects were not supplied.
 	Objects Store
+	// NoObjects says why Objects is nil, as in "the stored objects were not supplied", which is the default.
+	NoObjects string
 	// ServiceExists is nil if that is not known.
 	ServiceExists func(ctx context.Context, namespace, name string) (bool, error)
 }
@@ -52,12 +56,12 @@ type supplied map[groupKind][]map[string]any
 
 func (s supplied) Pages(_ context.Context, c *crd.CRD, version string, size int) iter.Seq2[Page, error] {
 	return func(yield func(Page, error) bool) {
-		objects := s[groupKind{c.Definition.Spec.Group, c.Definition.Spec.Names.Kind}]
-		readAs := c.Version(version)
+		objects := s[groupKind{c.Definition().Spec.Group, c.Definition().Spec.Names.Kind}]
+		readAs := schema.Of(c).Version(version)
 		var page Page
 		var failure error
 		for i, object := range objects {
-			if stored, err := asStored(c, object, readAs); err != nil {
+			if stored, err := asStored(schema.Of(c), object, readAs); err != nil {
 				failure = err
 			} else {
 				page.Items = append(page.Items, stored)
@@ -75,7 +79,7 @@ func (s supplied) Pages(_ context.Context, c *crd.CRD, version string, size int)
 	}
 }
 
-func asStored(c *crd.CRD, object map[string]any, readAs *crd.Version) (map[string]any, error) {
+func asStored(c *schema.CRD, object map[string]any, readAs *schema.Version) (map[string]any, error) {
 	apiVersion, _ := object["apiVersion"].(string)
 	_, name, _ := strings.Cut(apiVersion, "/")
 	written := c.Version(name)
@@ -86,8 +90,8 @@ func asStored(c *crd.CRD, object map[string]any, readAs *crd.Version) (map[strin
 		return nil, fmt.Errorf("only the conversion webhook can turn an object of %s into %s", name, readAs.Name)
 	}
 	object = runtime.DeepCopyJSON(object)
-	written.Convert(object)
-	written.Root().Fill(object)
-	written.Store(object, readAs)
+	apiserver.Convert(written, object)
+	written.Root().ApplyDefaults(object)
+	apiserver.Store(written, object, readAs)
 	return object, nil
 }

@@ -6,13 +6,16 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/pattern"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // BoundsImpossible finds bounds that no value meets.
-var BoundsImpossible = &check.Check{
+var BoundsImpossible = &pass.Check{
 	Name:     "schema-bounds-impossible",
 	Severity: check.Error,
 	Summary:  "A field's bounds leave no valid value.",
@@ -20,7 +23,7 @@ var BoundsImpossible = &check.Check{
 		"matches no string of an allowed length, or an object must have more or fewer properties than it can. The API server accepts the CRD and refuses every value.",
 	Example: `rate: {type: integer, minimum: 100, maximum: 10}`,
 	Remedy:  "Correct the bounds.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			if n.ValueValidation == nil {
 				continue
@@ -30,18 +33,18 @@ var BoundsImpossible = &check.Check{
 				keyword, reason = impossibleRange(n)
 			}
 			if keyword == "" {
-				keyword, reason = impossiblePattern(witness.For(p, v), n)
+				keyword, reason = impossiblePattern(p.Builder(v), n)
 			}
 			if keyword != "" {
 				f := p.ReportField(v, n, keyword, "no value of %s is valid: %s", n.Label(), reason)
 				f.Note, f.Help = "the API server refuses every object that sets the field", "correct the bounds"
-				witness.For(p, v).ShowRefusal(f, witness.Plan{{Node: n}}, witness.Within(n))
+				p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n}}, sample.Within(n))
 			}
 		}
 	},
 }
 
-func impossibleSize(n *crd.Node) (keyword, reason string) {
+func impossibleSize(n *schema.Node) (keyword, reason string) {
 	pair := n.Sized()
 	least, most := n.SizeRange()
 	required := int64(len(slices.Compact(slices.Sorted(slices.Values(n.Limits.Required)))))
@@ -64,21 +67,21 @@ func impossibleSize(n *crd.Node) (keyword, reason string) {
 // textBeforeAnchor matches patterns such as /^a$/, whose slashes or quotes were meant as delimiters.
 var textBeforeAnchor = regexp.MustCompile(`^[^^(|\[\\]+\^`)
 
-func impossiblePattern(b *witness.Builder, n *crd.Node) (keyword, reason string) {
+func impossiblePattern(b *pass.Builder, n *schema.Node) (keyword, reason string) {
 	least, most := n.SizeRange()
 	// The search is too slow for every pattern, and lengths this roomy are hardly ever at odds with one.
 	const roomy = 32
 	if n.Type != "string" || n.Limits.Pattern == "" || len(n.Limits.Enum) > 0 || least <= 1 && most >= roomy && !textBeforeAnchor.MatchString(n.Limits.Pattern) {
 		return "", ""
 	}
-	values := witness.Language{Patterns: []string{n.Limits.Pattern}, Least: int(min(least, math.MaxInt32)), Most: int(min(most, math.MaxInt32))}
-	if _, result := b.Shortest(values); result != witness.Empty {
+	values := pattern.Language{Patterns: []string{n.Limits.Pattern}, Least: int(min(least, math.MaxInt32)), Most: int(min(most, math.MaxInt32))}
+	if _, result := b.Shortest(values); result != pattern.Empty {
 		return "", ""
 	}
-	return "pattern", "no string of an allowed length matches the pattern " + crd.Shorten(n.Limits.Pattern)
+	return "pattern", "no string of an allowed length matches the pattern " + text.Shorten(n.Limits.Pattern)
 }
 
-func impossibleRange(n *crd.Node) (keyword, reason string) {
+func impossibleRange(n *schema.Node) (keyword, reason string) {
 	if n.Type != "integer" && n.Type != "number" {
 		return "", ""
 	}
@@ -92,11 +95,11 @@ func impossibleRange(n *crd.Node) (keyword, reason string) {
 			}
 			least, most := *lower.Minimum, *upper.Maximum
 			if least > most {
-				return "minimum", fmt.Sprintf("the minimum %s is above the maximum %s", crd.Show(least), crd.Show(most))
+				return "minimum", fmt.Sprintf("the minimum %s is above the maximum %s", text.Show(least), text.Show(most))
 			}
 			if least == most && (lower.ExclusiveMinimum || upper.ExclusiveMaximum) ||
 				n.Type == "integer" && noMultipleBetween(n, least, most, lower.ExclusiveMinimum, upper.ExclusiveMaximum) {
-				return "minimum", fmt.Sprintf("no allowed number lies between %s and %s", crd.Show(least), crd.Show(most))
+				return "minimum", fmt.Sprintf("no allowed number lies between %s and %s", text.Show(least), text.Show(most))
 			}
 		}
 	}
@@ -104,7 +107,7 @@ func impossibleRange(n *crd.Node) (keyword, reason string) {
 }
 
 // noMultipleBetween speaks only of whole bounds that floats hold exactly; the API server rounds others.
-func noMultipleBetween(n *crd.Node, least, most float64, aboveLeast, belowMost bool) bool {
+func noMultipleBetween(n *schema.Node, least, most float64, aboveLeast, belowMost bool) bool {
 	step := 1.0
 	if n.Limits.MultipleOf != nil {
 		step = *n.Limits.MultipleOf

@@ -7,12 +7,15 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // UnknownKeyword finds keys of a manifest that a CRD does not have.
-var UnknownKeyword = &check.Check{
+var UnknownKeyword = &pass.Check{
 	Name:     "crd-unknown-key",
 	Severity: check.Error,
 	Summary:  "The manifest has a key that a CRD does not have, such as a misspelt schema keyword.",
@@ -23,22 +26,22 @@ var UnknownKeyword = &check.Check{
 }
 
 // Decode reads a manifest as the API server does under strict validation. The CRD is nil if it cannot be read.
-func Decode(manifest map[string]any, release crd.Release) (*crd.CRD, []check.Finding) {
-	value, _ := crd.Pointer{"metadata", "name"}.Get(manifest)
+func Decode(manifest map[string]any, release schema.Release) (*schema.CRD, []check.Finding) {
+	value, _ := fieldpath.Pointer{"metadata", "name"}.Get(manifest)
 	name, _ := value.(string)
-	refuse := func(at crd.Pointer, message, help string) (*crd.CRD, []check.Finding) {
+	refuse := func(at fieldpath.Pointer, message, help string) (*schema.CRD, []check.Finding) {
 		f := Refused.New(message)
 		f.CRD, f.At, f.Help = name, at, help
 		return nil, []check.Finding{f}
 	}
 	if current := apiextensionsv1.SchemeGroupVersion.String(); manifest["apiVersion"] == "apiextensions.k8s.io/v1beta1" {
-		return refuse(crd.Pointer{"apiVersion"}, "apiextensions.k8s.io/v1beta1 was removed in Kubernetes 1.22",
+		return refuse(fieldpath.Pointer{"apiVersion"}, "apiextensions.k8s.io/v1beta1 was removed in Kubernetes 1.22",
 			"write the CRD as "+current+", with a structural schema under each of spec.versions")
 	} else if manifest["apiVersion"] != current {
-		return refuse(crd.Pointer{"apiVersion"}, fmt.Sprintf("a CRD's apiVersion cannot be %s", crd.Show(manifest["apiVersion"])), "use "+current)
+		return refuse(fieldpath.Pointer{"apiVersion"}, fmt.Sprintf("a CRD's apiVersion cannot be %s", text.Show(manifest["apiVersion"])), "use "+current)
 	}
-	c, unknown, err := crd.Decode(manifest, release)
-	if malformed, ok := errors.AsType[*crd.DecodeError](err); ok {
+	c, unknown, err := schema.Decode(manifest, release)
+	if malformed, ok := errors.AsType[*schema.DecodeError](err); ok {
 		_, findings := refuse(malformed.At, malformed.Error(), "")
 		findings[0].Field = fieldAt(malformed.At)
 		return nil, findings
@@ -50,9 +53,9 @@ func Decode(manifest map[string]any, release crd.Release) (*crd.CRD, []check.Fin
 	return c, findings
 }
 
-func unknownKeyFinding(c *crd.CRD, key crd.UnknownKey) check.Finding {
+func unknownKeyFinding(c *schema.CRD, key schema.UnknownKey) check.Finding {
 	name := key.At[len(key.At)-1]
-	f := UnknownKeyword.New(fmt.Sprintf("unknown key %q", crd.Shorten(name)))
+	f := UnknownKeyword.New(fmt.Sprintf("unknown key %q", text.Shorten(name)))
 	f.CRD, f.At, f.Help = c.Name(), key.At, "correct the key, or remove it"
 	f.Note = "kubectl refuses the CRD; a client without strict validation drops the key"
 	if key.Silent {

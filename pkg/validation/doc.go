@@ -5,19 +5,21 @@
 package validation
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // Refusals lists the checks for what the API server refuses by itself.
-var Refusals = []*check.Check{Refused, TooLargeToStore}
+var Refusals = []*pass.Check{Refused, TooLargeToStore}
 
 // Checks lists the checks for faults that the API server accepts.
-var Checks = []*check.Check{
+var Checks = []*pass.Check{
 	BoundsImpossible, EnumImpossible, JunctorsImpossible, RangeOverflow, RequiredImpossible, SetOfObjects, UnknownFormat, TooLargeToApply,
 }
 
 // Check runs all of this package's checks on a CRD.
 func Check(c *crd.CRD) []check.Finding {
-	return check.Merge(append(check.Run(c, Refusals...), check.Run(c, Checks...)...))
+	return check.Merge(append(pass.Run(schema.Of(c), Refusals...), pass.Run(schema.Of(c), Checks...)...))
 }

@@ -3,13 +3,15 @@ package validation
 import (
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // EnumImpossible finds listed values that the rest of the schema refuses.
-var EnumImpossible = &check.Check{
+var EnumImpossible = &pass.Check{
 	Name:     "schema-enum-impossible",
 	Severity: check.Warning,
 	Summary:  "An enum lists a value that the field's other constraints refuse.",
@@ -18,7 +20,7 @@ var EnumImpossible = &check.Check{
 		"if no listed value is valid.",
 	Example: `mode: {type: string, enum: [auto, true, false]}`,
 	Remedy:  "Quote or remove the value, move the enum to items, or relax the other constraint.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			if len(n.Limits.Enum)+len(n.Limits.AllOf) > 0 {
 				checkEnum(p, v, n)
@@ -27,18 +29,18 @@ var EnumImpossible = &check.Check{
 	},
 }
 
-func checkEnum(p *check.Pass, v *crd.Version, n *crd.Node) {
+func checkEnum(p *pass.Pass, v *schema.Version, n *schema.Node) {
 	var refused []any
 	var names []string
 	usable := false
 	for _, limits := range n.Conjuncts() {
-		for _, value := range crd.EnumValues(limits.Enum) {
+		for _, value := range schema.EnumValues(limits.Enum) {
 			switch {
 			case value == nil: // Generators list null for a nullable field, and mean no more by it.
 			case len(n.ViolationsOfListed(value)) == 0:
 				usable = true
-			case !slices.Contains(names[:min(len(names), 64)], crd.Show(value)):
-				refused, names = append(refused, value), append(names, crd.Show(value))
+			case !slices.Contains(names[:min(len(names), 64)], text.Show(value)):
+				refused, names = append(refused, value), append(names, text.Show(value))
 			}
 		}
 	}
@@ -46,7 +48,7 @@ func checkEnum(p *check.Pass, v *crd.Version, n *crd.Node) {
 		return
 	}
 	broken := n.ViolationsOfListed(refused[0])[0]
-	f := p.ReportField(v, n, "enum", "the enum's %s can never be used: %s %s", crd.List(names), names[0], broken.Reason())
+	f := p.ReportField(v, n, "enum", "the enum's %s can never be used: %s %s", text.List(names), names[0], broken.Reason())
 	f.Help = "remove the value, or relax the constraint that refuses it"
 	switch _, isBool := refused[0].(bool); {
 	case broken.Keyword == "type" && n.Type == "array":
@@ -57,5 +59,5 @@ func checkEnum(p *check.Pass, v *crd.Version, n *crd.Node) {
 	if !usable {
 		f.Severity, f.Note = check.Error, "no listed value is valid, so the API server refuses every object that sets the field"
 	}
-	witness.For(p, v).ShowRefusal(f, witness.Plan{{Node: n, Op: witness.Set, Value: refused[0]}}, witness.Within(n))
+	p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n, Op: sample.Set, Value: refused[0]}}, sample.Within(n))
 }

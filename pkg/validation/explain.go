@@ -10,10 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/defaulting"
-	"github.com/crdguard/crdguard/pkg/mutation"
 )
 
 // manifestPaths maps the paths of the API server's internal form, which it reports, to those of a v1 manifest.
@@ -39,7 +41,7 @@ func manifestPath(path string) string {
 }
 
 // explain reports the API server's errors in the terms of the manifest.
-func explain(p *check.Pass, errs field.ErrorList) {
+func explain(p *pass.Pass, errs field.ErrorList) {
 	manifest, err := runtime.DefaultUnstructuredConverter.ToUnstructured(p.CRD.Definition)
 	if err != nil {
 		p.Report(nil, "the CRD cannot be encoded: %v", err)
@@ -49,7 +51,7 @@ func explain(p *check.Pass, errs field.ErrorList) {
 	})
 	for _, err := range errs {
 		r := refusal{Error: err, path: manifestPath(err.Field)}
-		r.at = crd.Resolve(manifest, r.path)
+		r.at = fieldpath.Resolve(manifest, r.path)
 		r.version, r.node, r.keywords = locate(p.CRD, r.at)
 		if !r.isRedundant(p.CRD) {
 			r.report(p)
@@ -58,8 +60,8 @@ func explain(p *check.Pass, errs field.ErrorList) {
 }
 
 // locate returns the version and the field that a place in the manifest belongs to, if any, and the steps from there.
-func locate(c *crd.CRD, at crd.Pointer) (v *crd.Version, n *crd.Node, rest crd.Pointer) {
-	if len(at) < 3 || !at.Within(crd.Pointer{"spec", "versions"}) {
+func locate(c *schema.CRD, at fieldpath.Pointer) (v *schema.Version, n *schema.Node, rest fieldpath.Pointer) {
+	if len(at) < 3 || !at.Within(fieldpath.Pointer{"spec", "versions"}) {
 		return nil, nil, at
 	}
 	i, err := strconv.Atoi(at[2])
@@ -67,7 +69,7 @@ func locate(c *crd.CRD, at crd.Pointer) (v *crd.Version, n *crd.Node, rest crd.P
 		return nil, nil, at
 	}
 	v, rest = c.Versions[i], at[3:]
-	if !rest.Within(crd.Pointer{"schema", "openAPIV3Schema"}) {
+	if !rest.Within(fieldpath.Pointer{"schema", "openAPIV3Schema"}) {
 		return v, nil, rest
 	}
 	for n, rest = v.Root(), rest[2:]; len(rest) > 0; {
@@ -87,7 +89,7 @@ func locate(c *crd.CRD, at crd.Pointer) (v *crd.Version, n *crd.Node, rest crd.P
 
 // fieldAt returns the field of a custom resource whose schema holds a place in the manifest. Unlike locate,
 // it also works for a schema that could not be prepared.
-func fieldAt(at crd.Pointer) string {
+func fieldAt(at fieldpath.Pointer) string {
 	const root = 5 // spec.versions.N.schema.openAPIV3Schema
 	if len(at) < root || at[root-1] != "openAPIV3Schema" {
 		return ""
@@ -111,10 +113,10 @@ func fieldAt(at crd.Pointer) string {
 type refusal struct {
 	*field.Error
 	path     string
-	at       crd.Pointer
-	version  *crd.Version
-	node     *crd.Node
-	keywords crd.Pointer
+	at       fieldpath.Pointer
+	version  *schema.Version
+	node     *schema.Node
+	keywords fieldpath.Pointer
 }
 
 func (r *refusal) keyword() string {
@@ -125,8 +127,8 @@ func (r *refusal) keyword() string {
 }
 
 // rule returns the rule that the error is about, and the expression if it is about one.
-func (r *refusal) rule() (*crd.Rule, *crd.Expression) {
-	if r.keyword() != crd.RuleKeyword || len(r.keywords) < 3 {
+func (r *refusal) rule() (*schema.Rule, *celrule.Expression) {
+	if r.keyword() != schema.RuleKeyword || len(r.keywords) < 3 {
 		return nil, nil
 	}
 	i, err := strconv.Atoi(r.keywords[1])
@@ -134,20 +136,15 @@ func (r *refusal) rule() (*crd.Rule, *crd.Expression) {
 		return nil, nil
 	}
 	rule := r.node.Rules[i]
-	return rule, map[string]*crd.Expression{"rule": rule.Test(), "messageExpression": rule.MessageBuilder()}[r.keywords[2]]
+	return rule, map[string]*celrule.Expression{"rule": celrule.Test(rule), "messageExpression": celrule.Message(rule)}[r.keywords[2]]
 }
 
 // isRedundant is true for an echo of another error, and for what package rules reports with more to say.
-func (r *refusal) isRedundant(c *crd.CRD) bool {
+func (r *refusal) isRedundant(c *schema.CRD) bool {
 	_, expression := r.rule()
-	return r.Field == "spec.version" || r.isMendedAtAdmission(c) || r.Field == "status.storedVersions" && c.Storage() == nil ||
+	return r.Field == "spec.version" || r.Field == "status.storedVersions" && c.Storage() == nil ||
 		r.Type == field.ErrorTypeForbidden && (strings.Contains(r.Detail, "exceeds budget") || strings.Contains(r.Detail, "exceeding cost limit")) ||
 		expression != nil && expression.TooNew != nil && strings.Contains(r.Detail, "compilation failed")
-}
-
-// isMendedAtAdmission is true for the empty namespace that the CRD's own annotation asks crdguard to fill.
-func (r *refusal) isMendedAtAdmission(c *crd.CRD) bool {
-	return r.path == conversionNamespace && r.Type == field.ErrorTypeRequired && c.Definition.Annotations[mutation.NamespaceAnnotation] != ""
 }
 
 const conversionNamespace = "spec.conversion.webhook.clientConfig.service.namespace"
@@ -155,7 +152,7 @@ const conversionNamespace = "spec.conversion.webhook.clientConfig.service.namesp
 // firstField finds what a rule at the root is about, although the rule may not compile.
 var firstField = regexp.MustCompile(`\bself(\.\w+){1,2}`)
 
-func (r *refusal) report(p *check.Pass) {
+func (r *refusal) report(p *pass.Pass) {
 	f := p.Report(r.at, "%s", r.message())
 	f.Note = "the API server refuses the CRD"
 	if r.version != nil {
@@ -197,13 +194,13 @@ func (r *refusal) message() string {
 	}
 	detail := r.Detail
 	if _, expression := r.rule(); expression != nil && expression.Err != nil {
-		subject, detail = "the "+r.keywords[2]+" `"+crd.Shorten(expressionSource(r))+"` does not compile", crd.CompileMessage(expression.Err)
+		subject, detail = "the "+r.keywords[2]+" `"+text.Shorten(expressionSource(r))+"` does not compile", celrule.CompileMessage(expression.Err)
 	}
 	switch r.Type {
 	case field.ErrorTypeRequired:
 		return strings.TrimSuffix(subject+" is missing: "+detail, ": ")
 	case field.ErrorTypeNotSupported:
-		return subject + " cannot be " + crd.Show(r.BadValue) + "; " + detail
+		return subject + " cannot be " + text.Show(r.BadValue) + "; " + detail
 	default:
 		if len(r.at) > 0 && strings.HasPrefix(detail, r.at[len(r.at)-1]+" ") {
 			return detail
@@ -214,7 +211,7 @@ func (r *refusal) message() string {
 
 func expressionSource(r *refusal) string {
 	rule, expression := r.rule()
-	if expression == rule.Test() {
+	if expression == celrule.Test(rule) {
 		return rule.Text()
 	}
 	return rule.MessageExpression

@@ -3,13 +3,15 @@ package validation
 import (
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // JunctorsImpossible finds oneOf, anyOf and not that no object meets.
-var JunctorsImpossible = &check.Check{
+var JunctorsImpossible = &pass.Check{
 	Name:     "schema-alternatives-impossible",
 	Severity: check.Error,
 	Summary:  "No combination of an object's fields meets its oneOf, anyOf or not.",
@@ -23,30 +25,30 @@ var JunctorsImpossible = &check.Check{
     branch: {type: string}
     tag: {type: string}`,
 	Remedy: "Let each branch require its own field, and take those out of the object's required.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			if len(n.Limits.OneOf)+len(n.Limits.AnyOf) == 0 && n.Limits.Not == nil {
 				continue
 			}
-			b := witness.For(p, v)
-			if !b.JunctorsImpossible(n, (*crd.Node).Required) {
+			b := p.Builder(v)
+			if !b.JunctorsImpossible(n, (*schema.Node).Required) {
 				findDeadAlternatives(p, v, n)
 				continue
 			}
 			f := p.ReportField(v, n, "", "no value of %s is valid: no combination of its fields meets its oneOf, anyOf or not", n.Label())
 			f.Help = "let each branch require a declared field of its own, and take those out of the object's required"
-			b.ShowRefusal(f, witness.Plan{{Node: n}}, func(broken *crd.Violation) bool { return broken.Node == n })
+			b.ShowRefusal(f, sample.Plan{{Node: n}}, func(broken *schema.Violation) bool { return broken.Node == n })
 		}
 	},
 }
 
-func findDeadAlternatives(p *check.Pass, v *crd.Version, n *crd.Node) {
+func findDeadAlternatives(p *pass.Pass, v *schema.Version, n *schema.Node) {
 	for _, branch := range slices.Concat(n.Limits.OneOf, n.Limits.AnyOf) {
 		for _, name := range branch.Required {
 			if n.Property(name) == nil && n.Closed() {
 				f := p.ReportField(v, n, "", "an alternative of %s requires %s, which is not declared, and so can never be chosen", n.Label(), name)
-				f.Severity, f.Field, f.Help = check.Warning, crd.JoinField(n.Field(), name), "declare the field, or correct its name"
-				witness.For(p, v).ShowLoss(f, witness.Plan{{Node: n, Op: witness.AddKey, Key: name}}, n, name)
+				f.Severity, f.Field, f.Help = check.Warning, fieldpath.Join(n.Field(), name), "declare the field, or correct its name"
+				p.Builder(v).ShowLoss(f, sample.Plan{{Node: n, Op: sample.AddKey, Key: name}}, n, name)
 			}
 		}
 	}

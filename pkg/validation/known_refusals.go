@@ -3,10 +3,11 @@ package validation
 import (
 	"fmt"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/mutation"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/defaulting"
-	"github.com/crdguard/crdguard/pkg/mutation"
 )
 
 // knownRefusal is an error of the API server that people often meet, known by a part of its text.
@@ -60,12 +61,12 @@ func nameRootMetadata(r *refusal, f *check.Finding) {
 
 func namePrunedDefault(r *refusal, f *check.Finding) {
 	f.Check = defaulting.Pruned.Name
-	if unknown, _ := r.node.Prune(r.node.Filled(r.node.Default.Object)); len(unknown) > 0 {
-		f.Message = fmt.Sprintf("the schema does not declare %s, which the default %s holds", unknown[0], crd.Show(r.node.Default.Object))
+	if unknown, _ := r.node.Prune(r.node.WithDefaults(r.node.Default.Object)); len(unknown) > 0 {
+		f.Message = fmt.Sprintf("the schema does not declare %s, which the default %s holds", unknown[0], text.Show(r.node.Default.Object))
 	}
 }
 
 func nameStoredVersion(r *refusal, f *check.Finding) {
 	f.Message = fmt.Sprintf("version %v cannot be removed: objects may still be stored in it", r.BadValue)
-	f.Field, f.At = "apiVersion", crd.Pointer{"spec", "versions"}
+	f.Field, f.At = "apiVersion", fieldpath.Pointer{"spec", "versions"}
 }

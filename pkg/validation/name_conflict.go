@@ -6,12 +6,13 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // NameConflict finds names that another CRD of the same group has.
-var NameConflict = &check.Check{
+var NameConflict = &pass.Check{
 	Name:     "crd-name-conflict",
 	Severity: check.Error,
 	Summary:  "Another CRD of the same group already has one of this CRD's names.",
@@ -26,19 +27,19 @@ type claimedName struct {
 	isKind bool
 }
 
-func claims(names *apiextensionsv1.CustomResourceDefinitionNames) (claimed []claimedName, places []crd.Pointer) {
-	add := func(name string, isKind bool, at crd.Pointer) {
+func claims(names *apiextensionsv1.CustomResourceDefinitionNames) (claimed []claimedName, places []fieldpath.Pointer) {
+	add := func(name string, isKind bool, at fieldpath.Pointer) {
 		if name != "" {
-			claimed, places = append(claimed, claimedName{name, isKind}), append(places, crd.Pointer{"spec", "names"}.Key(at...))
+			claimed, places = append(claimed, claimedName{name, isKind}), append(places, fieldpath.Pointer{"spec", "names"}.Key(at...))
 		}
 	}
-	add(names.Plural, false, crd.Pointer{"plural"})
-	add(names.Kind, true, crd.Pointer{"kind"})
+	add(names.Plural, false, fieldpath.Pointer{"plural"})
+	add(names.Kind, true, fieldpath.Pointer{"kind"})
 	for i, name := range names.ShortNames {
-		add(name, false, crd.Pointer{"shortNames"}.Index(i))
+		add(name, false, fieldpath.Pointer{"shortNames"}.Index(i))
 	}
-	add(names.Singular, false, crd.Pointer{"singular"})
-	add(names.ListKind, true, crd.Pointer{"listKind"})
+	add(names.Singular, false, fieldpath.Pointer{"singular"})
+	add(names.ListKind, true, fieldpath.Pointer{"listKind"})
 	return claimed, places
 }
 

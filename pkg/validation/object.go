@@ -8,12 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // ObjectInvalid reports custom resources that the API server refuses.
-var ObjectInvalid = &check.Check{
+var ObjectInvalid = &pass.Check{
 	Name:     "object-invalid",
 	Severity: check.Error,
 	Summary:  "The API server refuses the custom resource.",
@@ -24,7 +28,7 @@ var ObjectInvalid = &check.Check{
 }
 
 // Object puts a create, or an update of old, through what the API server does. It changes object and not old.
-func Object(c *crd.CRD, object, old map[string]any) (crd.Outcome, []check.Finding) {
+func Object(c *schema.CRD, object, old map[string]any) (apiserver.Outcome, []check.Finding) {
 	about := subjectOf(c, object)
 	v := c.Version(about.Version)
 	if v == nil || !v.Served {
@@ -32,19 +36,19 @@ func Object(c *crd.CRD, object, old map[string]any) (crd.Outcome, []check.Findin
 		for _, each := range c.Served() {
 			served = append(served, each.Name)
 		}
-		f := about.finding(ObjectInvalid, crd.Pointer{"apiVersion"}, "apiVersion", fmt.Sprintf("%s does not serve version %q", c.Name(), about.Version))
+		f := about.finding(ObjectInvalid, fieldpath.Pointer{"apiVersion"}, "apiVersion", fmt.Sprintf("%s does not serve version %q", c.Name(), about.Version))
 		if len(served) > 0 {
-			f.Help = "it serves " + crd.List(served)
+			f.Help = "it serves " + text.List(served)
 		}
-		return crd.Outcome{Stored: object}, []check.Finding{f}
+		return apiserver.Outcome{Stored: object}, []check.Finding{f}
 	}
-	outcome := v.Write(object, old)
+	outcome := apiserver.Write(v, object, old)
 	var findings []check.Finding
 	for _, at := range outcome.Pruned {
 		findings = append(findings, unknownField(about, v, at))
 	}
 	for _, err := range outcome.Errors {
-		at := crd.Resolve(outcome.Stored, err.Field)
+		at := fieldpath.Resolve(outcome.Stored, err.Field)
 		findings = append(findings, about.finding(ObjectInvalid, at, v.Root().FieldOf(at), objectMessage(err)))
 	}
 	return outcome, findings
@@ -57,8 +61,8 @@ func objectMessage(err *field.Error) string {
 	}
 	shown := *err
 	shown.Detail = strings.TrimPrefix(err.Detail, err.Field+" in body ")
-	if whole := crd.ShowWhole(err.BadValue); whole != crd.Shorten(whole) {
-		shown.BadValue = crd.Shorten(fmt.Sprint(err.BadValue))
+	if whole := text.ShowWhole(err.BadValue); whole != text.Shorten(whole) {
+		shown.BadValue = text.Shorten(fmt.Sprint(err.BadValue))
 	}
 	return shown.Error()
 }
@@ -66,14 +70,14 @@ func objectMessage(err *field.Error) string {
 // subject is what all findings about one object have in common.
 type subject check.Finding
 
-func subjectOf(c *crd.CRD, object map[string]any) *subject {
+func subjectOf(c *schema.CRD, object map[string]any) *subject {
 	u := unstructured.Unstructured{Object: object}
 	_, version, _ := strings.Cut(u.GetAPIVersion(), "/")
 	named := &check.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName()}
 	return &subject{CRD: c.Name(), Version: version, Object: named}
 }
 
-func (s *subject) finding(c *check.Check, at crd.Pointer, fieldPath, message string) check.Finding {
+func (s *subject) finding(c *pass.Check, at fieldpath.Pointer, fieldPath, message string) check.Finding {
 	f := c.New(message)
 	f.CRD, f.Version, f.Object, f.At, f.Field = s.CRD, s.Version, s.Object, slices.Clone(at), fieldPath
 	return f

@@ -3,12 +3,14 @@ package validation
 import (
 	"fmt"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // ObjectUnknownField reports fields of a custom resource that its schema does not declare.
-var ObjectUnknownField = &check.Check{
+var ObjectUnknownField = &pass.Check{
 	Name:        "object-unknown-field",
 	Severity:    check.Error,
 	Summary:     "A custom resource has a field that its schema does not declare.",
@@ -17,7 +19,7 @@ var ObjectUnknownField = &check.Check{
 	Remedy:      "Correct the field's name or indentation, or remove it.",
 }
 
-func unknownField(about *subject, v *crd.Version, at crd.Pointer) check.Finding {
+func unknownField(about *subject, v *schema.Version, at fieldpath.Pointer) check.Finding {
 	f := about.finding(ObjectUnknownField, at, v.Root().FieldOf(at), fmt.Sprintf("unknown field %q", at.String()))
 	if holder, rest := v.Root().Follow(at); len(rest) == 1 {
 		if known := closest(rest[0], childNames(holder)); known != "" {

@@ -10,12 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // Refused reports what the API server's own validation of a CRD refuses.
-var Refused = &check.Check{
+var Refused = &pass.Check{
 	Name:     "crd-refused",
 	Severity: check.Error,
 	Summary:  "The API server refuses the CRD.",
@@ -28,7 +29,7 @@ var Refused = &check.Check{
   x-kubernetes-list-map-keys: [name]
   items: {type: object, properties: {name: {type: string}}}`,
 	Remedy: "Follow the finding's help.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		if !plainlyAccepted(p.CRD, p.Stored) {
 			explain(p, ServerErrors(p.CRD, p.Stored))
 		}
@@ -36,8 +37,8 @@ var Refused = &check.Check{
 }
 
 // ServerErrors returns the API server's errors for creating a CRD, or for updating stored to it, unchanged.
-func ServerErrors(c, stored *crd.CRD) field.ErrorList {
-	return askServer(c, stored, func(c *crd.CRD) *apiextensionsv1.CustomResourceDefinition { return c.Definition })
+func ServerErrors(c, stored *schema.CRD) field.ErrorList {
+	return askServer(c, stored, func(c *schema.CRD) *apiextensionsv1.CustomResourceDefinition { return c.Definition })
 }
 
 func toInternal(definition *apiextensionsv1.CustomResourceDefinition) (*apiextensions.CustomResourceDefinition, error) {
@@ -46,7 +47,7 @@ func toInternal(definition *apiextensionsv1.CustomResourceDefinition) (*apiexten
 }
 
 // askServer prepares a create or an update as the API server does, and runs its validation.
-func askServer(c, stored *crd.CRD, shown func(*crd.CRD) *apiextensionsv1.CustomResourceDefinition) field.ErrorList {
+func askServer(c, stored *schema.CRD, shown func(*schema.CRD) *apiextensionsv1.CustomResourceDefinition) field.ErrorList {
 	next, err := toInternal(shown(c))
 	var old *apiextensions.CustomResourceDefinition
 	if err == nil && stored != nil {

@@ -3,13 +3,17 @@ package validation
 import (
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/celsyntax"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/witness"
 )
 
 // RequiredImpossible finds required fields that are gone before they are checked.
-var RequiredImpossible = &check.Check{
+var RequiredImpossible = &pass.Check{
 	Name:     "schema-required-impossible",
 	Severity: check.Error,
 	Summary:  "A required field is removed before validation, so no object can have it.",
@@ -21,10 +25,10 @@ var RequiredImpossible = &check.Check{
   properties:
     host: {type: string}`,
 	Remedy: "Correct the name in required, or declare the field. Never require status.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			for _, name := range requiredNames(n) {
-				if n.Property(name) == nil && n.Closed() || n.IsObjectMeta() && !crd.IsObjectMetaField(name) {
+				if n.Property(name) == nil && n.Closed() || n.IsObjectMeta() && !schema.IsObjectMetaField(name) {
 					f := reportRequired(p, v, n, name, "%s requires %s, which it cannot hold", n.Label(), name)
 					f.Note = "the API server prunes the field, then refuses the object for lacking it"
 					f.Help = "declare the field, or take it out of required"
@@ -42,16 +46,16 @@ var RequiredImpossible = &check.Check{
 	},
 }
 
-func findRequiredStatus(p *check.Pass, v *crd.Version) {
-	root, b := v.Root(), witness.For(p, v)
+func findRequiredStatus(p *pass.Pass, v *schema.Version) {
+	root, b := v.Root(), p.Builder(v)
 	status := root.Property("status")
 	byKeyword := slices.Contains(requiredNames(root), "status") && (status != nil || !root.Closed())
-	byRule := status != nil && slices.ContainsFunc(root.Rules, func(r *crd.Rule) bool {
-		if r.Test().Err != nil || r.Test().UsesOldSelf {
+	byRule := status != nil && slices.ContainsFunc(root.Rules, func(r *schema.Rule) bool {
+		if celrule.Test(r).Err != nil || celrule.Test(r).UsesOldSelf {
 			return false
 		}
-		a := b.Analyze(r, r.Test())
-		return a.Ensures([]witness.Condition{{Expr: a.Root(), Want: true}}, witness.Ref{Node: status})
+		a := b.Analyze(r, celrule.Test(r))
+		return a.Ensures([]celsyntax.Condition{{Expr: a.Root(), Want: true}}, celsyntax.Ref{Node: status})
 	})
 	if byKeyword || byRule {
 		f := reportRequired(p, v, root, "status", "no object can be created: status is required, and the status subresource is on")
@@ -59,7 +63,7 @@ func findRequiredStatus(p *check.Pass, v *crd.Version) {
 	}
 }
 
-func requiredNames(n *crd.Node) []string {
+func requiredNames(n *schema.Node) []string {
 	if len(n.Limits.AllOf) == 0 {
 		return n.Limits.Required
 	}
@@ -70,7 +74,7 @@ func requiredNames(n *crd.Node) []string {
 	return names
 }
 
-func childNames(n *crd.Node) []string {
+func childNames(n *schema.Node) []string {
 	names := make([]string, len(n.Children))
 	for i, child := range n.Children {
 		names[i] = child.Name
@@ -78,10 +82,10 @@ func childNames(n *crd.Node) []string {
 	return names
 }
 
-func reportRequired(p *check.Pass, v *crd.Version, n *crd.Node, name, format string, args ...any) *check.Finding {
+func reportRequired(p *pass.Pass, v *schema.Version, n *schema.Node, name, format string, args ...any) *check.Finding {
 	f := p.ReportField(v, n, "required", format, args...)
-	f.Field = crd.JoinField(n.Field(), name)
-	witness.For(p, v).ShowRefusal(f, witness.Plan{{Node: n}}, func(broken *crd.Violation) bool {
+	f.Field = fieldpath.Join(n.Field(), name)
+	p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n}}, func(broken *schema.Violation) bool {
 		return broken.Node == n && (broken.Keyword == "required" || broken.Keyword == "allOf" || broken.Rule != nil && name == "status")
 	})
 	return f

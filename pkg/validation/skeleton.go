@@ -6,15 +6,16 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/internal/core/pattern"
+	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
 // skeleton returns a CRD without its rules and its plain fields.
-func skeleton(c *crd.CRD) *apiextensionsv1.CustomResourceDefinition {
+func skeleton(c *schema.CRD) *apiextensionsv1.CustomResourceDefinition {
 	shell := *c.Definition
 	shell.Spec.Versions = slices.Clone(shell.Spec.Versions)
-	selects := slices.ContainsFunc(c.Versions, func(v *crd.Version) bool { return len(v.SelectableFields) > 0 })
-	for _, v := range crd.DistinctSchemas(c.Versions) {
+	selects := slices.ContainsFunc(c.Versions, func(v *schema.Version) bool { return len(v.SelectableFields) > 0 })
+	for _, v := range schema.DistinctSchemas(c.Versions) {
 		if !v.Usable() {
 			continue
 		}
@@ -32,7 +33,7 @@ func skeleton(c *crd.CRD) *apiextensionsv1.CustomResourceDefinition {
 
 // strip returns a schema without its rules and its plain properties, and reports whether
 // all of it is plain. With keepAll, something above refers to the properties, and they stay.
-func strip(s apiextensionsv1.JSONSchemaProps, n *crd.Node, keepAll bool) (_ apiextensionsv1.JSONSchemaProps, plain bool) {
+func strip(s apiextensionsv1.JSONSchemaProps, n *schema.Node, keepAll bool) (_ apiextensionsv1.JSONSchemaProps, plain bool) {
 	s.XValidations = nil
 	keepAll = keepAll || n.HasDefault() || n.IsObjectMeta() || len(s.AllOf)+len(s.AnyOf)+len(s.OneOf) > 0 || s.Not != nil
 	keepOwn := keepAll || n.IsResource() || s.AdditionalProperties != nil
@@ -41,7 +42,7 @@ func strip(s apiextensionsv1.JSONSchemaProps, n *crd.Node, keepAll bool) (_ apie
 	s.Properties = nil
 	for _, child := range n.Children {
 		property, plainChild := strip(declared[child.Name], child, keepAll)
-		if plain = plain && plainChild; !plainChild || keepOwn || n.Step == crd.Item && slices.Contains(n.Parent.XListMapKeys, child.Name) {
+		if plain = plain && plainChild; !plainChild || keepOwn || n.Step == schema.Item && slices.Contains(n.Parent.XListMapKeys, child.Name) {
 			if s.Properties == nil {
 				s.Properties = map[string]apiextensionsv1.JSONSchemaProps{}
 			}
@@ -82,7 +83,7 @@ func hasPlainKeywords(s *apiextensionsv1.JSONSchemaProps) bool {
 		rest.Items, rest.MinItems, rest.MaxItems = nil, nil, nil
 	case "string", "integer", "number", "boolean":
 		rest.Format, rest.Enum, rest.MinLength, rest.MaxLength, rest.Minimum, rest.Maximum = "", nil, nil, nil, nil, nil
-		if s.Pattern != "" && crd.CompilePattern(s.Pattern) != nil {
+		if s.Pattern != "" && pattern.Compile(s.Pattern) != nil {
 			rest.Pattern = ""
 		}
 	default:

@@ -1,12 +1,14 @@
 package validation
 
 import (
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // StoredInvalid reports stored objects that their own CRD refuses today.
-var StoredInvalid = &check.Check{
+var StoredInvalid = &pass.Check{
 	Name:     "stored-object-invalid",
 	Severity: check.Error,
 	Summary:  "A stored object is invalid under its CRD as that is today.",
@@ -17,18 +19,18 @@ var StoredInvalid = &check.Check{
 }
 
 // Stored reports what an object, as read from a cluster, breaks. It leaves the object unchanged.
-func Stored(c *crd.CRD, object map[string]any) []check.Finding {
+func Stored(c *schema.CRD, object map[string]any) []check.Finding {
 	about := subjectOf(c, object)
 	v := c.Version(about.Version)
 	if v == nil {
 		return nil
 	}
 	var findings []check.Finding
-	for _, broken := range v.StoredViolations(object, nil) {
+	for _, broken := range apiserver.StoredViolations(v, object, nil) {
 		// The path has * for the keys of maps, which are the object's data too.
 		f := about.finding(StoredInvalid, nil, broken.Field(), broken.Node.Label()+" "+broken.Reason())
 		f.Note = "the object cannot be created again as it is"
-		if broken.Freezes() {
+		if apiserver.NeverRatcheted(&broken) {
 			f.Note = "the API server refuses even an update that only removes a finalizer"
 		}
 		findings = append(findings, f)

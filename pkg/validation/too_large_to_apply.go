@@ -4,11 +4,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 
+	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
 // TooLargeToApply finds CRDs that client-side apply cannot install.
-var TooLargeToApply = &check.Check{
+var TooLargeToApply = &pass.Check{
 	Name:     "crd-too-large-to-apply",
 	Severity: check.Warning,
 	Summary:  "The CRD is too large for client-side apply.",
@@ -16,7 +17,7 @@ var TooLargeToApply = &check.Check{
 		"limited to 256 KiB. Server-side apply, kubectl create and Helm work.",
 	Example: "# A schema that embeds a pod template, with descriptions.",
 	Remedy:  "Tell users to apply it with --server-side, or drop descriptions (controller-gen crd:maxDescLen=0).",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		total := len(corev1.LastAppliedConfigAnnotation) + p.CRD.Size.Manifest + len("\n")
 		for key, value := range p.CRD.Definition.Annotations {
 			if key != corev1.LastAppliedConfigAnnotation {

@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
@@ -11,7 +12,7 @@ const (
 )
 
 // TooLargeToStore finds CRDs that a cluster with default limits cannot store.
-var TooLargeToStore = &check.Check{
+var TooLargeToStore = &pass.Check{
 	Name:     "crd-too-large",
 	Severity: check.Error,
 	Summary:  "The CRD is larger than etcd's default limit of 1.5 MiB.",
@@ -19,7 +20,7 @@ var TooLargeToStore = &check.Check{
 		"this only warns, since the cluster's limit may have been raised.",
 	Example: "# Three versions that each embed a pod template several times, with descriptions.",
 	Remedy:  "Drop descriptions (controller-gen crd:maxDescLen=0) or old versions.",
-	Run: func(p *check.Pass) {
+	Run: func(p *pass.Pass) {
 		if size := p.CRD.Size; size.Stored > etcdRequestBytes || size.Manifest > serverRequestBytes {
 			f := p.Report(nil, "the CRD takes %d KiB as JSON, and etcd stores at most %d KiB by default", size.Manifest>>10, etcdRequestBytes>>10)
 			f.Cause, f.Note = "size", "a dry run passes, and the real write fails"

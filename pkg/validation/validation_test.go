@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/validation"
 	"github.com/crdguard/crdguard/test/fixture"
 )
@@ -47,7 +47,7 @@ func TestContradictions(t *testing.T) {
 
 func TestSeverityFollowsTheRelease(t *testing.T) {
 	manifest := fixture.Fragment(t, "{a: {type: integer, format: int32, maximum: 4294967295}, b: {type: string, format: k8s-short-name}}")
-	for release, want := range map[crd.Release]string{34: "warning spec.a, warning spec.b", 35: "warning spec.a", 36: "error spec.a"} {
+	for release, want := range map[schema.Release]string{34: "warning spec.a, warning spec.b", 35: "warning spec.a", 36: "error spec.a"} {
 		var got []string
 		for _, f := range validation.Check(fixture.DecodeFor(t, manifest, release)) {
 			got = append(got, fmt.Sprint(f.Severity, " ", f.Field))
@@ -71,9 +71,9 @@ func TestRefusalsAreSaidPlainlyAtTheirPlace(t *testing.T) {
 		"f: {type: object, x-kubernetes-validations: [{rule: self.a}]}": "spec.f @ f.x-kubernetes-validations.0.rule: the rule `self.a` does not compile: at 1:5: undefined field 'a'",
 		"f: {type: object, properties: {a: {$ref: '#/b'}}}":             "spec.f.a @ f.properties.a.$ref: $ref is not supported",
 	} {
-		c, findings := validation.Decode(fixture.Fragment(t, fragment), crd.NewestRelease)
+		c, findings := validation.Decode(fixture.Fragment(t, fragment), schema.NewestRelease)
 		if c != nil {
-			findings = append(findings, check.Run(c, validation.Refused)...)
+			findings = append(findings, pass.Run(c, validation.Refused)...)
 		}
 		var got []string
 		for _, f := range findings {
@@ -87,14 +87,14 @@ func TestRefusalsAreSaidPlainlyAtTheirPlace(t *testing.T) {
 
 func TestRefusalsOutsideAFieldsSchemaNameTheField(t *testing.T) {
 	const root = "openAPIV3Schema: {type: object, properties: {spec: {type: object}}"
-	fixture.Expect(t, []*check.Check{validation.Refused}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{validation.Refused}, []fixture.Row{
 		{Fragment: "selectableFields: [{jsonPath: .spec.color}]\n" + root + "}", Want: "error[crd-refused] spec.color"},
 		{Fragment: root + ", x-kubernetes-validations: [{rule: self.spec.color == 'red'}]}", Want: "error[crd-refused] spec.color"},
 	})
 }
 
 func TestObjectsAreRatcheted(t *testing.T) {
-	c := fixture.Decode(t, fixture.Fragment(t, `{a: {type: integer, maximum: 1}, b: {type: integer, x-kubernetes-validations: [{rule: self < 2}]},
+	c := fixture.Schema(t, fixture.Fragment(t, `{a: {type: integer, maximum: 1}, b: {type: integer, x-kubernetes-validations: [{rule: self < 2}]},
  c: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}}`))
 	old := fixture.Widget("w", fixture.Parse(t, "{a: 5, b: 5, c: 5}"))
 	for spec, want := range map[string]string{"{a: 5, b: 5, c: 6}": "", "{a: 6, b: 6, c: 4}": "spec.a spec.b spec.c", "{a: 5, d: 1}": "spec.d"} {

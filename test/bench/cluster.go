@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/crdguard/crdguard/test/controlplane"
@@ -34,7 +34,7 @@ func populate(ctx context.Context, plane *controlplane.Plane, crds string, route
 	if err != nil {
 		return err
 	}
-	resource := client.Resource(schema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "httproutes"})
+	resource := client.Resource(runtimeschema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "httproutes"})
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for _, route := range makeRoutes(routes) {

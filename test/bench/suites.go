@@ -16,8 +16,8 @@ type suite struct {
 }
 
 var suites = []suite{
-	{"mutations", []string{"-bench=.", "./internal/mutate"}},
-	{"library", []string{"-bench=.", "./pkg/...", "./internal/manifest"}},
+	{"mutations", []string{"-bench=.", "./internal/webhook/mutate"}},
+	{"library", []string{"-bench=.", "./pkg/...", "./internal/core/...", "./internal/cli/manifest"}},
 	onAPIServer("admission-answer", "BenchmarkAnswer"),
 	onAPIServer("admission-dry-run", "BenchmarkDryRunCreate"),
 	onAPIServer("admission-replay", "BenchmarkReplay"),

@@ -9,11 +9,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cluster"
-	"github.com/crdguard/crdguard/internal/report"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -226,7 +226,7 @@ func testClient(t *testing.T, plane *controlplane.Plane) {
 		t.Error("a refused request passed for an answer")
 	}
 
-	for kind, want := range map[schema.GroupVersionKind]string{
+	for kind, want := range map[runtimeschema.GroupVersionKind]string{
 		{Version: "v1", Kind: "Pod"}:                            "pods",
 		{Group: "apps", Version: "v1", Kind: "Deployment"}:      "deployments",
 		{Group: "apps", Version: "v1", Kind: "Scale"}:           "",

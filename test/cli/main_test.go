@@ -17,12 +17,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
-	"github.com/crdguard/crdguard/internal/report"
+	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
@@ -100,7 +100,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 // store creates objects of a namespaced kind in example.com/v1, named "object-N", from a function of N.
 func store(t *testing.T, plane *controlplane.Plane, kind string, count int, spec func(int) string) {
 	t.Helper()
-	resource := schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: strings.ToLower(kind) + "s"}
+	resource := runtimeschema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: strings.ToLower(kind) + "s"}
 	client := dynamic.NewForConfigOrDie(plane.Config).Resource(resource).Namespace("default")
 	for i := range count {
 		var object unstructured.Unstructured

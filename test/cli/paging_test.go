@@ -7,7 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/crdguard/crdguard/internal/cluster"
@@ -26,7 +26,7 @@ func TestLargeObjectsComeInShortPagesAcrossACompaction(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	direct := dynamic.NewForConfigOrDie(plane.Config).Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "archives"})
+	direct := dynamic.NewForConfigOrDie(plane.Config).Resource(runtimeschema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "archives"})
 	var sizes []int
 	for page, err := range client.Pages(ctx, installed, "v1", 500) {
 		if sizes = append(sizes, len(must(page, err).Items)); len(sizes) > 1 {

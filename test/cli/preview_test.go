@@ -13,11 +13,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/crdguard/crdguard/internal/manifest"
+	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/parallel"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
@@ -56,7 +56,7 @@ func previewEqualsDryRun(t *testing.T, crdPaths, objectPaths []string, atLeast i
 	plane := controlplane.New(t, controlplane.Options{APIServerFlags: []string{"--disable-admission-plugins=NamespaceLifecycle"}})
 	config := rest.CopyConfig(plane.Config)
 	config.WarningHandler = rest.NoWarnings{}
-	server := dryRunner{client: dynamic.NewForConfigOrDie(config), crds: map[schema.GroupKind]*manifest.Document{}}
+	server := dryRunner{client: dynamic.NewForConfigOrDie(config), crds: map[runtimeschema.GroupKind]*manifest.Document{}}
 	server.install(t, documents(t.Context(), "", crdPaths...))
 
 	got := crdguard(t, plane.Client, "", slices.Concat([]string{"preview", "--cluster", "--author", "nobody"}, objectPaths)...)
@@ -83,12 +83,12 @@ func previewEqualsDryRun(t *testing.T, crdPaths, objectPaths []string, atLeast i
 
 type dryRunner struct {
 	client dynamic.Interface
-	crds   map[schema.GroupKind]*manifest.Document
+	crds   map[runtimeschema.GroupKind]*manifest.Document
 }
 
 func (d *dryRunner) install(t *testing.T, crds []*manifest.Document) {
 	t.Helper()
-	client := d.client.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	client := d.client.Resource(runtimeschema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 	for _, crd := range crds {
 		if !crd.IsCRD() {
 			continue
@@ -96,7 +96,7 @@ func (d *dryRunner) install(t *testing.T, crds []*manifest.Document) {
 		// No conversion webhook runs here.
 		unstructured.RemoveNestedField(crd.Object, "spec", "conversion")
 		if _, err := client.Create(t.Context(), &unstructured.Unstructured{Object: crd.Object}, metav1.CreateOptions{}); err == nil {
-			d.crds[schema.GroupKind{Group: crd.Text("spec", "group"), Kind: crd.Text("spec", "names", "kind")}] = crd
+			d.crds[runtimeschema.GroupKind{Group: crd.Text("spec", "group"), Kind: crd.Text("spec", "names", "kind")}] = crd
 		} else if !apierrors.IsAlreadyExists(err) {
 			t.Fatal(err)
 		}

@@ -17,11 +17,11 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/crdguard/crdguard/internal/admission"
+	"github.com/crdguard/crdguard/internal/webhook/admission"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/engine"
 )
@@ -121,7 +121,7 @@ func BenchmarkReplay(b *testing.B) {
 	}
 	wantClean(b, c.apply(b.Context(), schemaWith(65535)))
 	c.store(b, schemaWith(65535), widget(group, "first"))
-	objects := dynamic.NewForConfigOrDie(c.plane.Config).Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"})
+	objects := dynamic.NewForConfigOrDie(c.plane.Config).Resource(runtimeschema.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"})
 
 	stored := 1
 	for _, count := range []int{2000, 20000} {

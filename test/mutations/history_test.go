@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdguard/crdguard/pkg/mutation"
+	"github.com/crdguard/crdguard/internal/core/mutation"
 )
 
 func testKubectl(w *workload) {

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/discovery"
 
-	"github.com/crdguard/crdguard/pkg/mutation"
+	"github.com/crdguard/crdguard/internal/core/mutation"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
@@ -58,7 +58,7 @@ func TestBuiltInScopes(t *testing.T) {
 			if resource.Namespaced {
 				want = mutation.ScopeNamespaced
 			}
-			kind := schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind).GroupKind()
+			kind := runtimeschema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind).GroupKind()
 			if got := mutation.BuiltInScope(kind); got != want {
 				t.Errorf("%s has the scope %d, want %d", kind, got, want)
 			}

@@ -10,7 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/crdguard/crdguard/test/controlplane"
@@ -40,7 +40,7 @@ func (w *workload) manifest(values ...string) string {
 // settled returns the workload once its controller has acted on the last write.
 func (w *workload) settled() (object *unstructured.Unstructured) {
 	w.Helper()
-	resource := schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: strings.ToLower(w.kind) + "s"}
+	resource := runtimeschema.GroupVersionResource{Group: "apps", Version: "v1", Resource: strings.ToLower(w.kind) + "s"}
 	client := dynamic.NewForConfigOrDie(w.alice.Config).Resource(resource).Namespace(w.namespace)
 	w.eventually(func() (err error) {
 		if object, err = client.Get(w.Context(), "shop", metav1.GetOptions{}); err != nil {

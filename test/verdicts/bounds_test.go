@@ -4,8 +4,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/rules"
 	"github.com/crdguard/crdguard/test/fixture"
 )
@@ -43,7 +44,7 @@ groups:
       - rule: self.all(a, self.exists_one(b, a == b))
 `
 
-func schemaAt(manifest map[string]any, at crd.Pointer) map[string]any {
+func schemaAt(manifest map[string]any, at fieldpath.Pointer) map[string]any {
 	value, _ := at.Get(manifest)
 	keywords, _ := value.(map[string]any)
 	return keywords
@@ -51,7 +52,7 @@ func schemaAt(manifest map[string]any, at crd.Pointer) map[string]any {
 
 func (s *server) stripBounds(t *testing.T, manifest map[string]any) {
 	t.Helper()
-	for _, v := range s.decode(t, manifest).Versions {
+	for _, v := range schema.Of(s.decode(t, manifest)).Versions {
 		for _, n := range v.Root().Walk() {
 			delete(schemaAt(manifest, v.NodeAt(n)), n.Sized()[1])
 		}
@@ -75,7 +76,7 @@ func (s *server) mendCosts(t *testing.T, manifests []map[string]any, atLeast int
 			}
 			for _, bound := range cost.Advice.Bounds {
 				for _, version := range cost.Versions {
-					schemaAt(manifest, c.Version(version).At().Key(bound.At[3:]...))[bound.Keyword] = bound.Value
+					schemaAt(manifest, schema.Of(c).Version(version).At().Key(bound.At[3:]...))[bound.Keyword] = bound.Value
 				}
 			}
 		}

@@ -11,12 +11,14 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/test/controlplane"
@@ -50,13 +52,13 @@ func (s *server) decode(t *testing.T, manifest map[string]any) *crd.CRD {
 }
 
 func (s *server) crds() dynamic.ResourceInterface {
-	return s.client.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	return s.client.Resource(runtimeschema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 }
 
 func (s *server) objects(c *crd.CRD, version string) dynamic.ResourceInterface {
-	spec := c.Definition.Spec
-	resource := s.client.Resource(schema.GroupVersionResource{Group: spec.Group, Version: version, Resource: spec.Names.Plural})
-	if c.Namespaced() {
+	spec := c.Definition().Spec
+	resource := s.client.Resource(runtimeschema.GroupVersionResource{Group: spec.Group, Version: version, Resource: spec.Names.Plural})
+	if schema.Of(c).Namespaced() {
 		return resource.Namespace(metav1.NamespaceDefault)
 	}
 	return resource
@@ -76,7 +78,7 @@ func (s *server) install(t *testing.T, manifests []map[string]any) {
 	t.Helper()
 	for _, manifest := range manifests {
 		if _, err := s.crds().Create(t.Context(), &unstructured.Unstructured{Object: manifest}, metav1.CreateOptions{}); err != nil {
-			t.Fatalf("%v\n%s", err, crd.Show(manifest))
+			t.Fatalf("%v\n%s", err, text.Show(manifest))
 		}
 	}
 	// The first list of a kind can take a second, nearly all of it waiting.
@@ -84,7 +86,7 @@ func (s *server) install(t *testing.T, manifests []map[string]any) {
 	listers.SetLimit(32)
 	for _, manifest := range manifests {
 		c := s.decode(t, manifest)
-		for _, v := range c.Served() {
+		for _, v := range schema.Of(c).Served() {
 			listers.Go(func() error {
 				return wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
 					_, err := s.objects(c, v.Name).List(ctx, metav1.ListOptions{})

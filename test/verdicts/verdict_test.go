@@ -8,8 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/validation"
 	"github.com/crdguard/crdguard/test/fixture"
 )
@@ -48,7 +50,7 @@ func (s *server) compareOnCRDs(t *testing.T) {
 			return f.Severity == check.Error && f.Check != validation.TooLargeToStore.Name
 		})
 		if err := s.tryCRD(t, manifest); refused != (err != nil) {
-			t.Errorf("got %+v, and the API server says %v\n%.2000s", findings, err, crd.ShowWhole(manifest))
+			t.Errorf("got %+v, and the API server says %v\n%.2000s", findings, err, text.ShowWhole(manifest))
 		}
 	}
 }
@@ -57,7 +59,7 @@ func (s *server) compareOnObjects(t *testing.T) {
 	var manifests, specs []map[string]any
 	for seed := 0; len(manifests) < 80; seed++ {
 		spec := fixture.NewGenerator(seed).Object(3)
-		if manifest := inOwnGroup(fixture.WithSpec(spec), seed); len(s.decode(t, manifest).Versions[0].Root().Walk()) > 4 && s.tryCRD(t, manifest) == nil {
+		if manifest := inOwnGroup(fixture.WithSpec(spec), seed); len(schema.Of(s.decode(t, manifest)).Versions[0].Root().Walk()) > 4 && s.tryCRD(t, manifest) == nil {
 			manifests, specs = append(manifests, manifest), append(specs, spec)
 		}
 	}
@@ -67,12 +69,12 @@ func (s *server) compareOnObjects(t *testing.T) {
 		c := s.decode(t, manifest)
 		for range 15 {
 			object := fixture.Widget("w", g.Value(specs[i], 0.02))
-			object["apiVersion"] = c.Versions[0].APIVersion()
+			object["apiVersion"] = schema.Of(c).Versions[0].APIVersion()
 			outcome, findings := s.engine.Object(c, runtime.DeepCopyJSON(object), nil)
 			stored, err := s.objects(c, "v1").Create(t.Context(), &unstructured.Unstructured{Object: object}, dryRun)
-			if (len(findings) > 0) != (err != nil) || err == nil && !crd.Equal(stored.Object["spec"], outcome.Stored["spec"]) {
+			if (len(findings) > 0) != (err != nil) || err == nil && !jsonvalue.Equal(stored.Object["spec"], outcome.Stored["spec"]) {
 				t.Errorf("got %s and %+v, and from the API server %v and %v\nobject %s\nschema %s",
-					crd.ShowWhole(outcome.Stored["spec"]), findings, stored, err, crd.ShowWhole(object["spec"]), crd.ShowWhole(specs[i]))
+					text.ShowWhole(outcome.Stored["spec"]), findings, stored, err, text.ShowWhole(object["spec"]), text.ShowWhole(specs[i]))
 			}
 			if err == nil {
 				accepted++

@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/test/fixture"
@@ -58,7 +61,7 @@ func (s *server) sendWitnesses(t *testing.T, manifests []map[string]any, atLeast
 		senders.Go(func() error {
 			for _, f := range findings {
 				if err := s.verify(t.Context(), c, &f); err != nil {
-					t.Errorf("%s %s[%s] %s: %s\nrefuted: %.1000v\nwitness: %.1000s", f.CRD, f.Severity, f.Check, f.Field, f.Message, err, crd.ShowWhole(f.Witness))
+					t.Errorf("%s %s[%s] %s: %s\nrefuted: %.1000v\nwitness: %.1000s", f.CRD, f.Severity, f.Check, f.Field, f.Message, err, text.ShowWhole(f.Witness))
 				}
 			}
 			return nil
@@ -73,7 +76,7 @@ func (s *server) sendWitnesses(t *testing.T, manifests []map[string]any, atLeast
 // verify takes an object through the states of a finding's claim, and compares what happens with it.
 func (s *server) verify(ctx context.Context, c *crd.CRD, f *check.Finding) (err error) {
 	witness := &unstructured.Unstructured{Object: f.Witness}
-	v := c.Version(witness.GroupVersionKind().Version)
+	v := schema.Of(c).Version(witness.GroupVersionKind().Version)
 	w := writer{objects: s.objects(c, v.Name), version: v}
 	defer func() {
 		if w.stored != nil {
@@ -91,7 +94,7 @@ func (s *server) verify(ctx context.Context, c *crd.CRD, f *check.Finding) (err 
 	} else {
 		refusal = w.write(ctx, f.Witness)
 	}
-	if f.Claim.Harm == check.Refused {
+	if f.Claim.Outcome == check.Refused {
 		if refusal == nil || !strings.Contains(refusal.Error(), f.Claim.Error) {
 			return errors.Join(fmt.Errorf("want a refusal with %q", f.Claim.Error), refusal)
 		}
@@ -108,8 +111,8 @@ func (s *server) verify(ctx context.Context, c *crd.CRD, f *check.Finding) (err 
 	if err != nil {
 		return err
 	}
-	if value, found := f.Claim.At.Get(read.Object); found != (f.Claim.Harm == check.Stored) || !crd.Equal(value, f.Claim.Value) {
-		return fmt.Errorf("want %s %s %s, got %s", f.Claim.At, f.Claim.Harm, crd.Show(f.Claim.Value), crd.Show(value))
+	if value, found := f.Claim.At.Get(read.Object); found != (f.Claim.Outcome == check.Stored) || !jsonvalue.Equal(value, f.Claim.Value) {
+		return fmt.Errorf("want %s %s %s, got %s", f.Claim.At, f.Claim.Outcome, text.Show(f.Claim.Value), text.Show(value))
 	}
 	return nil
 }
@@ -117,7 +120,7 @@ func (s *server) verify(ctx context.Context, c *crd.CRD, f *check.Finding) (err 
 // writer takes one object from state to state.
 type writer struct {
 	objects dynamic.ResourceInterface
-	version *crd.Version
+	version *schema.Version
 	stored  *unstructured.Unstructured
 }
 

@@ -1,0 +1,47 @@
+package manifest
+
+import (
+	"cmp"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+)
+
+// Origin is where a document came from. It is small, and keeps neither text nor values in memory.
+type Origin struct {
+	part Part
+	// item leads to the document within a List.
+	item fieldpath.Pointer
+	kind runtimeschema.GroupVersionKind
+	// source returns the syntax tree of the part.
+	source func() (*source, error)
+}
+
+// Compare orders the origins from one call of Find as the user gave them.
+func (o Origin) Compare(other Origin) int {
+	order := cmp.Or(cmp.Compare(o.part.file.order, other.part.file.order), cmp.Compare(o.part.start, other.part.start))
+	for i := range min(len(o.item), len(other.item)) {
+		// Of two decimal indexes, the shorter is the smaller.
+		order = cmp.Or(order, cmp.Compare(len(o.item[i]), len(other.item[i])), cmp.Compare(o.item[i], other.item[i]))
+	}
+	return order
+}
+
+// Reload decodes the document again.
+func (o Origin) Reload() (map[string]any, error) {
+	source, err := o.source()
+	if err != nil {
+		return nil, err
+	}
+	// The whole part was within the limits.
+	convert := converter{ownValues: MaxAliasValues}
+	object, _ := convert.value(source.find(o.item).value).(map[string]any)
+	if object["kind"] == nil {
+		object["apiVersion"], object["kind"] = o.kind.ToAPIVersionAndKind()
+	}
+	return object, nil
+}
+
+// File returns the name of the document's file.
+func (o Origin) File() string { return o.part.file.Name }

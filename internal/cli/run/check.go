@@ -1,0 +1,130 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/mutation"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/engine"
+)
+
+// CheckInput is what Check reads.
+type CheckInput struct {
+	Files []*manifest.File
+	// CRDs are used for the custom resources in Files, and not judged.
+	CRDs []*manifest.File
+	// RequireCRDs makes it an error that a custom resource has no CRD.
+	RequireCRDs bool
+}
+
+// Check judges CRDs and custom resources as if each were created.
+func (r *Runner) Check(ctx context.Context, in CheckInput) error {
+	if err := r.supply(ctx, "--crds", in.CRDs); err != nil {
+		return err
+	}
+	checkCRD := func(document *manifest.Document) error {
+		return r.judgeCRD(document, func(c *crd.CRD) ([]check.Finding, error) { return r.Engine.Check(c), nil })
+	}
+	var unknown unknownKinds
+	checkObject := func(document *manifest.Document) error {
+		known, err := r.catalog.ofKind(document.Kind.GroupKind())
+		if err != nil {
+			return err
+		}
+		if known != nil {
+			return r.checkObject(document, known)
+		}
+		if meant := r.catalog.meantKind(document.Kind.GroupKind()); meant != "" {
+			r.Out.Judged(0, 1)
+			return r.addUnknown(document, check.Error, "did you mean "+meant+"?")
+		}
+		if in.RequireCRDs {
+			unknown.add(document)
+		}
+		return r.skip(document)
+	}
+	if err := r.judge(ctx, in.Files, checkCRD, checkObject); err != nil {
+		return err
+	}
+	if err := r.reportUnknown(ctx, &unknown, check.Error); err != nil {
+		return err
+	}
+	return r.reportConflicts(func(*entry) bool { return false })
+}
+
+func (r *Runner) checkObject(document *manifest.Document, known *entry) error {
+	decoded, err := known.loaded()
+	if err != nil {
+		return err
+	}
+	if decoded == nil {
+		return r.skip(document)
+	}
+	r.Out.Judged(0, 1)
+	var findings []check.Finding
+	if r.Namespace != "" {
+		_, findings = r.mutate(document, mutation.Apply{Namespace: r.Namespace, Scope: known.scope()})
+	}
+	_, verdict := r.Engine.Object(decoded, document.Object, nil)
+	return r.Out.AddIn(document.Origin, append(findings, verdict...))
+}
+
+// unknownKinds keeps the first document of each kind that has no CRD.
+type unknownKinds struct {
+	mu    sync.Mutex
+	first map[runtimeschema.GroupKind]manifest.Document
+}
+
+func (u *unknownKinds) add(document *manifest.Document) {
+	kind := document.Kind.GroupKind()
+	// Files such as kustomization.yaml and audit policies have a kind, and are never sent to a cluster.
+	if mutation.BuiltInScope(kind) != mutation.ScopeUnknown || strings.HasSuffix(kind.Group, "config.k8s.io") {
+		return
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.first == nil {
+		u.first = map[runtimeschema.GroupKind]manifest.Document{}
+	}
+	if first, seen := u.first[kind]; !seen || document.Origin.Compare(first.Origin) < 0 {
+		u.first[kind] = *document
+	}
+}
+
+// reportUnknown gives one finding for each kind that the cluster does not serve either.
+func (r *Runner) reportUnknown(ctx context.Context, unknown *unknownKinds, severity check.Severity) error {
+	for _, document := range unknown.first {
+		scope, err := r.discoverScope(ctx, document.Kind)
+		if err != nil {
+			return err
+		}
+		if scope != mutation.ScopeUnknown {
+			continue
+		}
+		if err := r.addUnknown(&document, severity, "supply its CRD with --crds or --cluster, or mend the kind or apiVersion"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Runner) addUnknown(document *manifest.Document, severity check.Severity, help string) error {
+	finding := engine.KindUnknown.New(fmt.Sprintf("no CRD is known for the kind %s", document.Kind.GroupKind()))
+	finding.Severity, finding.Help, finding.At, finding.Object = severity, help, fieldpath.Pointer{"kind"}, objectOf(document)
+	return r.Out.AddIn(document.Origin, r.Engine.Apply([]check.Finding{finding}))
+}
+
+func objectOf(document *manifest.Document) *check.Object {
+	return &check.Object{
+		APIVersion: document.Kind.GroupVersion().String(), Kind: document.Kind.Kind,
+		Namespace: document.Text("metadata", "namespace"), Name: document.Text("metadata", "name"),
+	}
+}

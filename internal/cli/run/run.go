@@ -1,0 +1,169 @@
+// Package run puts files and clusters before the engine, and hands the findings to a report.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/cluster"
+	"github.com/crdguard/crdguard/internal/parallel"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/engine"
+)
+
+// Runner is one command's work. Call one of its exported methods once, then read Out.
+type Runner struct {
+	Engine *engine.Engine
+	Out    *report.Collector
+	// Cluster is nil when no cluster is to be read.
+	Cluster *cluster.Client
+	// Namespace is kubectl's -n.
+	Namespace string
+	// AllowEmpty turns ErrEmpty off.
+	AllowEmpty bool
+
+	catalog catalog
+	// keptBytes counts towards maxKeptBytes.
+	keptBytes atomic.Int64
+	// sawInput is set once the judged files have given an object or a problem, and lostInput once a
+	// document of theirs could not be read.
+	sawInput, lostInput atomic.Bool
+	// reported holds the problems already added, since one file may be both supplied and judged.
+	reported sync.Map
+	// discovered holds the scope of each kind that the cluster was asked about.
+	discovered sync.Map
+}
+
+// ErrEmpty keeps a wrong path, or a failed command before a pipe, from passing as a clean run.
+var ErrEmpty = errors.New("--allow-empty lets that pass")
+
+// visitor is called from several goroutines.
+type visitor func(*manifest.Document) error
+
+// read visits the documents in files that are supplied and not judged.
+func (r *Runner) read(ctx context.Context, files []*manifest.File, visit visitor) error {
+	return manifest.Each(ctx, files, func(part manifest.Part) error {
+		decoded, err := part.Decode()
+		if err != nil {
+			return err
+		}
+		for _, problem := range decoded.Problems {
+			if !problem.Tolerated {
+				r.addProblem(problem, check.Error)
+			}
+		}
+		return parallel.Each(ctx, decoded.Documents, visit)
+	})
+}
+
+// judge visits the CRDs in files and then, when all of those are known, the other documents.
+// Only a part that may hold both is decoded twice.
+func (r *Runner) judge(ctx context.Context, files []*manifest.File, visitCRD, visitOther visitor) error {
+	r.Out.Read(files)
+	var later gathered[manifest.Part]
+	err := manifest.Each(ctx, files, func(part manifest.Part) error {
+		if !part.MayHold(manifest.CRDKind) {
+			later.add(part)
+			return nil
+		}
+		return r.judgePart(ctx, part, true, visitCRD, func() { later.add(part) })
+	})
+	if err != nil {
+		return err
+	}
+	r.catalog.settle()
+	err = manifest.Revisit(ctx, later.items, func(part manifest.Part) error {
+		return r.judgePart(ctx, part, false, visitOther, func() {})
+	})
+	if err == nil && !r.sawInput.Load() && !r.AllowEmpty {
+		err = fmt.Errorf("found no Kubernetes object in the input; %w", ErrEmpty)
+	}
+	return err
+}
+
+// judgePart visits either the part's CRDs or its other documents, and calls leftOver if that is not all.
+func (r *Runner) judgePart(ctx context.Context, part manifest.Part, crds bool, visit visitor, leftOver func()) error {
+	decoded, err := part.Decode()
+	if err != nil {
+		return err
+	}
+	if len(decoded.Documents)+len(decoded.Problems) > 0 {
+		r.sawInput.Store(true)
+	}
+	// What kubectl silently drops from a CRD is part of a schema, whose fields are then pruned from every object.
+	holdsCRD := slices.ContainsFunc(decoded.Documents, (*manifest.Document).IsCRD)
+	for _, problem := range decoded.Problems {
+		severity := check.Error
+		if !problem.Tolerated {
+			r.lostInput.Store(true)
+		} else if !holdsCRD {
+			severity = check.Warning
+		}
+		r.addProblem(problem, severity)
+	}
+	all := len(decoded.Documents)
+	documents := slices.DeleteFunc(decoded.Documents, func(d *manifest.Document) bool { return d.IsCRD() != crds })
+	if len(documents) < all {
+		leftOver()
+	}
+	return parallel.Each(ctx, documents, func(document *manifest.Document) error {
+		// A List's items leave memory one by one.
+		defer func() { document.Object = nil }()
+		return visit(document)
+	})
+}
+
+func (r *Runner) addProblem(problem *manifest.Problem, severity check.Severity) {
+	if _, repeated := r.reported.LoadOrStore(*problem, nil); repeated {
+		return
+	}
+	finding := engine.InputInvalid.New(problem.Message)
+	finding.Severity, finding.Help = severity, problem.Help
+	r.Out.AddAt(problem.Position, r.Engine.Apply([]check.Finding{finding}))
+}
+
+func (r *Runner) hasProblems() bool {
+	for range r.reported.Range {
+		return true
+	}
+	return false
+}
+
+// judgeCRD counts a CRD of the input, enters it in the catalog, and reports what decoding and verdict find.
+func (r *Runner) judgeCRD(document *manifest.Document, verdict func(*crd.CRD) ([]check.Finding, error)) error {
+	r.Out.Judged(1, 0)
+	decoded, findings := r.Engine.Decode(document.Object)
+	r.catalog.add(r.fileEntry(document, judged))
+	if decoded != nil {
+		more, err := verdict(decoded)
+		if err != nil {
+			return err
+		}
+		findings = append(findings, more...)
+	}
+	return r.Out.AddIn(document.Origin, findings)
+}
+
+func (r *Runner) skip(document *manifest.Document) error {
+	r.Out.Skipped(document.Kind.GroupKind().String())
+	return nil
+}
+
+// gathered is a slice to which several goroutines add.
+type gathered[T any] struct {
+	mu    sync.Mutex
+	items []T
+}
+
+func (g *gathered[T]) add(item T) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.items = append(g.items, item)
+}

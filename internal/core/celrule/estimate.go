@@ -1,0 +1,154 @@
+package celrule
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/google/cel-go/checker"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	celcost "k8s.io/apiserver/pkg/cel/library"
+
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+// Estimate returns the API server's estimate of the worst cost of running an expression of the rule once,
+// and the nodes whose sizes went into it.
+func Estimate(r *schema.Rule, e *Expression, bounds schema.Bounds) (cost uint64, sized []*schema.Node) {
+	sizes := &schemaSizes{self: r.Node, bounds: bounds}
+	return e.estimate(sizes), sizes.asked
+}
+
+func (e *Expression) estimate(sizes checker.CostEstimator) uint64 {
+	if e.Err != nil {
+		return 0
+	}
+	cost, err := e.env.EstimateCost(e.AST, &celcost.CostEstimator{SizeEstimator: sizes})
+	if err != nil {
+		return math.MaxUint64
+	}
+	return cost.Max
+}
+
+// Runs returns how often the API server reckons that the rule can run for one object, and the lists and
+// maps that repeat it. Where one of them has no bound, that is as often as the value fits into a request.
+func Runs(r *schema.Rule, bounds schema.Bounds) (runs uint64, repeaters []*schema.Node) {
+	runs, bounded := 1, true
+	for n := r.Node.Parent; n != nil; n = n.Parent {
+		keyword, limit := n.Bound()
+		if keyword == "" {
+			continue
+		}
+		repeaters = append(repeaters, n)
+		if supposed, found := bounds[n]; found {
+			limit = &supposed
+		}
+		if bounded = bounded && limit != nil; bounded {
+			runs = MultiplyCost(runs, uint64(max(*limit, 0)))
+		}
+	}
+	if t := declType(r.Node); !bounded && t != nil {
+		runs = uint64(max(celconfig.MaxRequestSizeBytes/(t.MinSerializedSize+1), 0))
+	}
+	return runs, repeaters
+}
+
+// MultiplyCost multiplies, and stops at the largest cost.
+func MultiplyCost(a, b uint64) uint64 {
+	if overflow, product := bits.Mul64(a, b); overflow == 0 {
+		return product
+	}
+	return math.MaxUint64
+}
+
+// AddCost adds, and stops at the largest cost.
+func AddCost(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
+
+// noCallCosts leaves the cost of functions to their libraries.
+type noCallCosts struct{}
+
+func (noCallCosts) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
+	return nil
+}
+
+// schemaSizes gives each value the largest size that its schema allows.
+type schemaSizes struct {
+	noCallCosts
+	self   *schema.Node
+	bounds schema.Bounds
+	asked  []*schema.Node
+}
+
+func (s *schemaSizes) EstimateSize(element checker.AstNode) *checker.SizeEstimate {
+	if len(element.Path()) == 0 {
+		return nil
+	}
+	t, n := declType(s.self), s.self
+	for _, step := range element.Path()[1:] {
+		var below *schema.Node
+		switch field := t.Fields[step]; {
+		case step == "@keys":
+			t = t.KeyType
+		case step == "@items", step == "@values":
+			if t = t.ElemType; n != nil {
+				below = n.Element()
+			}
+		case field != nil:
+			if t = field.Type; n != nil {
+				below = n.Selected(step)
+			}
+		default:
+			return nil
+		}
+		if n = below; t == nil {
+			return nil
+		}
+	}
+	return &checker.SizeEstimate{Max: uint64(max(s.size(n, t.MaxElements), 0))}
+}
+
+func (s *schemaSizes) size(n *schema.Node, declared int64) int64 {
+	if n != nil && fillsRequest(n) {
+		return celconfig.MaxRequestSizeBytes - int64(len(`""`))
+	}
+	if n == nil || n.Implicit {
+		return declared
+	}
+	keyword, _ := n.Bound()
+	if keyword != "" && !slices.Contains(s.asked, n) {
+		s.asked = append(s.asked, n)
+	}
+	supposed, found := s.bounds[n]
+	switch {
+	case !found:
+		return declared
+	case keyword == "maxLength" && n.Limits.Format != "byte":
+		return supposed * BytesPerCharacter
+	default:
+		return supposed
+	}
+}
+
+// BytesPerCharacter is what the estimate counts for each character of maxLength.
+const BytesPerCharacter = 4
+
+// The releases from which the estimate knows a bound that it ignored before.
+const (
+	intOrStringLengthRelease schema.Release = 34
+	nameLengthRelease        schema.Release = 37
+)
+
+// fillsRequest reports whether the CRD's release, unlike the linked one, takes the node to be as long as a whole request.
+func fillsRequest(n *schema.Node) bool {
+	if n.XIntOrString {
+		return n.Release() < intOrStringLengthRelease
+	}
+	if n.Release() >= nameLengthRelease || n.Name != "name" && n.Name != "generateName" || !n.Parent.IsObjectMeta() {
+		return false
+	}
+	// The schema's own metadata counts only if it is complete, or if no rule sees the resource as a whole.
+	resource := n.Parent.Parent
+	incomplete := slices.ContainsFunc([]*schema.Node{resource.Property("apiVersion"), resource.Property("kind"), n.Parent.Property("name"), n.Parent.Property("generateName")},
+		func(m *schema.Node) bool { return m.Implicit })
+	return incomplete && resource.Nearest(func(m *schema.Node) bool { return len(m.Rules) > 0 }) != nil
+}

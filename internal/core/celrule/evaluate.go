@@ -1,0 +1,205 @@
+package celrule
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+	"k8s.io/apiserver/pkg/cel/common"
+
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+// The errors of a Violation whose rule ran into one of the API server's limits. No further rule runs.
+var (
+	ErrCallCost    = errors.New("actual cost limit exceeded")
+	ErrRequestCost = errors.New("running out of cost budget")
+)
+
+// Runner runs rules as the API server does for one write, without its ratcheting.
+type Runner struct {
+	// Only, if set, chooses the rules to run.
+	Only func(*schema.Rule) bool
+	// Exact counts the cost of every rule. Otherwise those that are sure to be cheap run faster, uncounted.
+	Exact bool
+	// Counted grows by the cost that was counted.
+	Counted uint64
+}
+
+// Run returns the rules at and below n that a value trips. old is the value before an update, or nil.
+func (t *Runner) Run(n *schema.Node, value, old any) []schema.Violation {
+	if !n.RunsRules() {
+		return nil
+	}
+	e := t.start(n, value, old)
+	e.visit(n, value, old)
+	if e.spent > RequestCostLimit/2 && e.spent != e.counted {
+		t.Counted += e.counted
+		e = evaluator{only: t.Only, exact: true}
+		e.visit(n, value, old)
+	}
+	t.Counted += e.counted
+	return schema.SortViolations(e.tripped)
+}
+
+// Evaluate runs one expression of a rule on a value of the rule's node.
+func (t *Runner) Evaluate(r *schema.Rule, expression *Expression, value, old any) (any, error) {
+	e := t.start(r.Node, value, old)
+	result, err := e.run(expression, bind(r.Node, value, old).of(r))
+	t.Counted += e.counted
+	if err != nil {
+		return nil, err
+	}
+	return result.Value(), nil
+}
+
+func (t *Runner) start(n *schema.Node, values ...any) evaluator {
+	e := evaluator{only: t.Only, exact: t.Exact, extent: smallestExtent}
+	for _, value := range values {
+		object, isObject := value.(map[string]any)
+		if n.Step != schema.Root || !isObject {
+			e.extent.include(value)
+			continue
+		}
+		// Rules see no more of the root's metadata than the name, and the rest can be large.
+		for key, element := range object {
+			if key == "metadata" {
+				element, _ = fieldpath.Pointer{"name"}.Get(element)
+			}
+			e.extent.include(element)
+		}
+	}
+	return e
+}
+
+type evaluator struct {
+	fieldpath.Trail
+	only    func(*schema.Rule) bool
+	exact   bool
+	extent  extent
+	spent   uint64 // counted, plus the estimates of the rules that were not
+	counted uint64
+	stopped bool
+	tripped []schema.Violation
+}
+
+func (e *evaluator) visit(n *schema.Node, value, old any) {
+	if value == nil || e.stopped {
+		return
+	}
+	e.runRules(n, value, old)
+	object, _ := value.(map[string]any)
+	oldObject, _ := old.(map[string]any)
+	for _, below := range n.WithRules {
+		switch below.Step {
+		case schema.Item:
+			items, _ := value.([]any)
+			e.visitItems(n, items, old)
+		case schema.MapValue:
+			for _, key := range slices.Sorted(maps.Keys(object)) {
+				e.visitKey(below, key, object, oldObject)
+			}
+		default:
+			e.visitKey(below, below.Name, object, oldObject)
+		}
+	}
+}
+
+func (e *evaluator) visitKey(n *schema.Node, key string, container, old map[string]any) {
+	e.PushKey(key)
+	e.visit(n, container[key], old[key])
+	e.Pop()
+}
+
+func (e *evaluator) visitItems(list *schema.Node, items []any, old any) {
+	oldItems, _ := old.([]any)
+	byKey := common.MakeMapList(valueSchema(list), oldItems)
+	for i, item := range items {
+		e.PushIndex(i)
+		e.visit(list.Item, item, byKey.Get(item))
+		e.Pop()
+	}
+}
+
+func (e *evaluator) runRules(n *schema.Node, value, old any) {
+	var bound *variables
+	for _, r := range n.Rules {
+		if e.stopped || e.only != nil && !e.only(r) || Test(r).UsesOldSelf && old == nil && !r.RunsWithoutOld() {
+			continue
+		}
+		if bound == nil {
+			bound = bind(n, value, old)
+		}
+		if result, err := e.run(Test(r), bound.of(r)); result != types.True {
+			e.tripped = append(e.tripped, schema.Violation{Node: n, At: e.Pointer(), Keyword: schema.RuleKeyword, Rule: r, Err: err})
+		}
+	}
+}
+
+// run evaluates without counting where the estimate keeps the expression well below the limit of one call.
+func (e *evaluator) run(expression *Expression, bound *variables) (ref.Val, error) {
+	if expression.Err != nil {
+		return nil, expression.Err
+	}
+	plan, worst := expression.metered, uint64(0)
+	if !e.exact {
+		if cost := expression.costWithin(e.extent); cost <= CallCostLimit/4 {
+			plan, worst = expression.unmetered, cost
+		}
+	}
+	program, err := plan()
+	if err != nil {
+		return nil, err
+	}
+	result, details, err := program.Eval(bound)
+	if actual := details.ActualCost(); actual != nil {
+		worst = *actual
+		e.counted = AddCost(e.counted, worst)
+	}
+	e.spent = AddCost(e.spent, worst)
+	if e.spent > RequestCostLimit {
+		e.stopped = true
+		return nil, ErrRequestCost
+	}
+	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
+		e.stopped = true
+		return nil, ErrCallCost
+	}
+	return result, err
+}
+
+// variables binds self and oldSelf.
+type variables struct{ self, oldSelf ref.Val }
+
+func bind(n *schema.Node, value, old any) *variables {
+	bound := &variables{self: common.UnstructuredToVal(value, valueSchema(n))}
+	if old != nil {
+		bound.oldSelf = common.UnstructuredToVal(old, valueSchema(n))
+	}
+	return bound
+}
+
+// of returns the variables as one rule sees them.
+func (v *variables) of(r *schema.Rule) *variables {
+	switch {
+	case !r.RunsWithoutOld():
+		return v
+	case v.oldSelf == nil:
+		return &variables{v.self, types.OptionalNone}
+	default:
+		return &variables{v.self, types.OptionalOf(v.oldSelf)}
+	}
+}
+
+func (v *variables) ResolveName(name string) (any, bool) {
+	if name == OldSelf {
+		return v.oldSelf, v.oldSelf != nil
+	}
+	return v.self, name == Self
+}
+
+func (*variables) Parent() interpreter.Activation { return nil }

@@ -1,0 +1,111 @@
+package celrule
+
+import (
+	"maps"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/checker"
+	"github.com/google/cel-go/common/types"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	celcost "k8s.io/apiserver/pkg/cel/library"
+)
+
+// The API server's limits on the work that rules do for one write.
+const (
+	CallCostLimit    = celconfig.PerCallLimit
+	RequestCostLimit = celconfig.RuntimeCELCostBudget
+)
+
+// programs holds an expression's two runnable forms. Counting cost makes a rule several times slower,
+// so it is done only where the limit is within reach.
+type programs struct {
+	planUnmetered, planMetered sync.Once
+
+	unmetered, metered       cel.Program
+	unmeteredErr, meteredErr error
+	costs                    sync.Map // extent to uint64
+}
+
+// runtimeEnv has every function of the API server's environment, without its order to count cost.
+var runtimeEnv = sync.OnceValues(func() (*cel.Env, error) {
+	functions := slices.Collect(maps.Values(everyLibrary.env().Functions()))
+	return cel.NewCustomEnv(cel.FunctionDecls(functions...), cel.OptionalTypes(),
+		cel.CustomTypeProvider(everyLibrary.env().CELTypeProvider()))
+})
+
+func (e *Expression) unmetered() (cel.Program, error) {
+	p := &e.programs
+	p.planUnmetered.Do(func() {
+		var env *cel.Env
+		if env, p.unmeteredErr = runtimeEnv(); p.unmeteredErr == nil {
+			p.unmetered, p.unmeteredErr = env.Program(e.AST, cel.EvalOptions(cel.OptOptimize),
+				cel.OptimizeRegex(celcost.FindRegexOptimization, celcost.FindAllRegexOptimization))
+		}
+	})
+	return p.unmetered, p.unmeteredErr
+}
+
+func (e *Expression) metered() (cel.Program, error) {
+	p := &e.programs
+	p.planMetered.Do(func() { p.metered, p.meteredErr = everyLibrary.env().Program(e.AST) })
+	return p.metered, p.meteredErr
+}
+
+// extent bounds the values in an object: no list or map has more than 1<<items elements, and no string
+// more than 1<<bytes bytes.
+type extent struct {
+	noCallCosts
+	items, bytes uint8
+}
+
+// smallestExtent keeps small objects in one class, so that few estimates are made.
+var smallestExtent = extent{items: 3, bytes: 6}
+
+func (x *extent) include(value any) {
+	switch v := value.(type) {
+	case string:
+		x.bytes = max(x.bytes, log2Ceiling(len(v)))
+	case []any:
+		x.items = max(x.items, log2Ceiling(len(v)))
+		for _, item := range v {
+			x.include(item)
+		}
+	case map[string]any:
+		x.items = max(x.items, log2Ceiling(len(v)))
+		for key, element := range v {
+			x.bytes = max(x.bytes, log2Ceiling(len(key)))
+			x.include(element)
+		}
+	}
+}
+
+func log2Ceiling(n int) uint8 { return uint8(bits.Len(uint(max(n, 1) - 1))) }
+
+func (x *extent) EstimateSize(element checker.AstNode) *checker.SizeEstimate {
+	path := element.Path()
+	if len(path) == 0 || path[0] != Self && path[0] != OldSelf {
+		return nil
+	}
+	switch element.Type().Kind() {
+	case types.ListKind, types.MapKind, types.StructKind:
+		return &checker.SizeEstimate{Max: 1 << x.items}
+	case types.StringKind, types.BytesKind:
+		return &checker.SizeEstimate{Max: 1 << x.bytes}
+	default:
+		return &checker.SizeEstimate{Max: 1 << max(x.items, x.bytes)}
+	}
+}
+
+// costWithin returns the most that the expression costs on values of that extent.
+func (e *Expression) costWithin(x extent) uint64 {
+	cost, found := e.programs.costs.Load(x)
+	if !found {
+		sizes := x
+		cost = e.estimate(&sizes)
+		e.programs.costs.Store(x, cost)
+	}
+	return cost.(uint64)
+}

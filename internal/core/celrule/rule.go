@@ -1,0 +1,22 @@
+// Package celrule compiles a schema's CEL rules, estimates their cost and runs them, as the API server does.
+package celrule
+
+import "github.com/crdguard/crdguard/internal/core/schema"
+
+// Test returns the compiled rule.
+func Test(r *schema.Rule) *Expression { return compiled(r).test }
+
+// Message returns the compiled messageExpression, or nil if the rule has none.
+func Message(r *schema.Rule) *Expression { return compiled(r).message }
+
+type compiledRule struct{ test, message *Expression }
+
+func compiled(r *schema.Rule) *compiledRule {
+	return schema.Cached(&r.Compiled, func() *compiledRule {
+		c := &compiledRule{test: compile(r, r.Rule, boolResult)}
+		if r.MessageExpression != "" {
+			c.message = compile(r, r.MessageExpression, stringResult)
+		}
+		return c
+	})
+}

@@ -1,0 +1,27 @@
+package pass
+
+import "github.com/crdguard/crdguard/pkg/check"
+
+// Check is one kind of fault. The explain command and the reference page are generated from it.
+type Check struct {
+	// Name is the identifier in reports and in the policy file.
+	Name string
+	// Severity is the usual one; Explanation says when a finding gets another.
+	Severity check.Severity
+	// Summary is one line.
+	Summary string
+	// Explanation says why the fault matters.
+	Explanation string
+	// Example is a YAML fragment that has the fault.
+	Example string
+	// Remedy says how to mend it.
+	Remedy string
+
+	// Run looks for the fault in one CRD. It is nil for a check that needs more, such as stored objects.
+	Run func(*Pass)
+}
+
+// New returns a finding of this check at its usual severity.
+func (c *Check) New(message string) check.Finding {
+	return check.Finding{Check: c.Name, Severity: c.Severity, Message: message}
+}

@@ -1,0 +1,50 @@
+package schema
+
+import (
+	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+)
+
+// Prune drops from a value of n, in place, what the API server's decoder drops: unknown fields, nulls
+// that are not allowed, and what embedded metadata cannot hold. It returns the unknown fields, and an
+// error for embedded metadata of the wrong type.
+func (n *Node) Prune(value any) (unknown []fieldpath.Pointer, malformed *field.Error) {
+	var paths []string
+	if !n.tree.neverPrunes {
+		s := &n.Structural
+		if n.KeepsUnknown() && !s.XPreserveUnknownFields {
+			inherited := *s
+			inherited.XPreserveUnknownFields, s = true, &inherited
+		}
+		paths = pruning.PruneWithOptions(value, s, n.IsResource(), structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+		defaulting.PruneNonNullableNullsWithoutDefaults(value, s)
+	}
+	if n.tree.hasEmbedded {
+		var inMetadata []string
+		malformed, inMetadata = objectmeta.CoerceWithOptions(nil, value, &n.Structural, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+		paths = append(paths, inMetadata...)
+	}
+	for _, path := range paths {
+		unknown = append(unknown, fieldpath.Resolve(value, path))
+	}
+	return unknown, malformed
+}
+
+// ApplyDefaults applies the defaults below n to a value, in place.
+func (n *Node) ApplyDefaults(value any) { defaulting.Default(value, &n.Structural) }
+
+// WithDefaults returns a copy of a value with the defaults below n applied.
+func (n *Node) WithDefaults(value any) any {
+	value = runtime.DeepCopyJSONValue(value)
+	n.ApplyDefaults(value)
+	return value
+}
+
+// DefaultsMayBePruned is false where the API server has made sure that every default survives pruning.
+func (t *Tree) DefaultsMayBePruned() bool { return t.prepared().hasEmbedded || t.hasDefaultInMap }
