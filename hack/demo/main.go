@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/crdguard/crdguard/test/checkout"
 	"github.com/crdguard/crdguard/test/controlplane"
 	"github.com/crdguard/crdguard/test/install"
 )
@@ -114,7 +115,7 @@ func show(ctx context.Context, plane *controlplane.Plane, steps []step) error {
 			return err
 		}
 		cmd := exec.CommandContext(ctx, program, words[1:]...)
-		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = controlplane.Root(), plane.Env(), os.Stdout, os.Stdout
+		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = checkout.Root(), plane.Env(), os.Stdout, os.Stdout
 		if err := cmd.Run(); cmd.ProcessState.ExitCode() != s.status {
 			return errors.Join(fmt.Errorf("%s: expected exit status %d", s.command, s.status), err)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/crdguard/crdguard/test/checkout"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
@@ -31,7 +32,7 @@ var inputReference = regexp.MustCompile(`^\$\{\{ inputs\.([a-z-]+) }}$`)
 // runStep runs one step in the working directory, and returns its log and exit status.
 func runStep(t *testing.T, id string, inputs map[string]string) (log string, status int) {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(controlplane.Root(), "action.yml"))
+	text, err := os.ReadFile(filepath.Join(checkout.Root(), "action.yml"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +48,7 @@ func runStep(t *testing.T, id string, inputs map[string]string) (log string, sta
 			continue
 		}
 		cmd := exec.CommandContext(t.Context(), "bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
-		cmd.Env = append(os.Environ(), "GITHUB_ACTION_PATH="+controlplane.Root(), "GITHUB_OUTPUT=outputs", "RUNNER_TEMP=runner")
+		cmd.Env = append(os.Environ(), "GITHUB_ACTION_PATH="+checkout.Root(), "GITHUB_OUTPUT=outputs", "RUNNER_TEMP=runner")
 		for variable, reference := range step.Env {
 			name := inputReference.ReplaceAllString(reference, "$1")
 			input, declared := a.Inputs[name]
@@ -71,7 +72,7 @@ func TestCheckStep(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	faulty := filepath.Join(controlplane.Root(), "test", "cases", "default-in-map-value-invalid")
+	faulty := filepath.Join(checkout.Root(), "test", "cases", "default-in-map-value-invalid")
 	t.Chdir(t.TempDir())
 	const oddName = "-bad $(exit) crd.yaml"
 	if err := errors.Join(

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/crdguard/crdguard/test/checkout"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
@@ -78,7 +79,7 @@ func (in *inputs) corpus(path string) string {
 	return filepath.Join(in.must(controlplane.CorpusDir()), path)
 }
 
-func caseFile(path string) string { return filepath.Join(controlplane.Root(), "test", "cases", path) }
+func caseFile(path string) string { return filepath.Join(checkout.Root(), "test", "cases", path) }
 
 func (in *inputs) routeCRD() string {
 	return in.corpus("crds/gateway-api/gateway.networking.k8s.io_httproutes.yaml")

@@ -6,7 +6,7 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/crdguard/crdguard/test/controlplane"
+	"github.com/crdguard/crdguard/test/checkout"
 )
 
 // suite is some Go benchmarks, picked by arguments of go test.
@@ -33,6 +33,6 @@ func (s suite) run(ctx context.Context) error {
 	fmt.Printf("\n%s:\n", s.name)
 	// One package at a time, or they would share the cores.
 	cmd := exec.CommandContext(ctx, "go", append([]string{"test", "-p=1", "-run=^$", "-timeout=60m"}, s.args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = controlplane.Root(), os.Stdout, os.Stderr
+	cmd.Dir, cmd.Stdout, cmd.Stderr = checkout.Root(), os.Stdout, os.Stderr
 	return cmd.Run()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/crdguard/crdguard/pkg/engine"
+	"github.com/crdguard/crdguard/test/checkout"
 	"github.com/crdguard/crdguard/test/controlplane"
 	"github.com/crdguard/crdguard/test/install"
 )
@@ -55,7 +56,7 @@ func TestLint(t *testing.T) {
 func TestKustomizeBaseIsCurrent(t *testing.T) {
 	helmNoise := regexp.MustCompile(`(?m)^(# Source: .*)?\n`)
 	want := "# Generated from charts/crdguard by `make generate`. Do not edit.\n" + helmNoise.ReplaceAllString(mustRender(t, ""), "")
-	path := filepath.Join(controlplane.Root(), "config", "base", "crdguard.yaml")
+	path := filepath.Join(checkout.Root(), "config", "base", "crdguard.yaml")
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
@@ -71,7 +72,7 @@ func TestKustomizeBaseIsCurrent(t *testing.T) {
 }
 
 func TestTheSamplePolicyMeansTheSameThroughTheChart(t *testing.T) {
-	sample, err := os.ReadFile(filepath.Join(controlplane.Root(), "config", "samples", "policy.yaml"))
+	sample, err := os.ReadFile(filepath.Join(checkout.Root(), "config", "samples", "policy.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/test/checkout"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
@@ -33,7 +34,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func caseFile(path string) string { return filepath.Join(controlplane.Root(), "test", "cases", path) }
+func caseFile(path string) string { return filepath.Join(checkout.Root(), "test", "cases", path) }
 
 func readCase(path string) string { return string(must(os.ReadFile(caseFile(path)))) }
 

@@ -12,28 +12,14 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/crdguard/crdguard/test/checkout"
 )
-
-// Root returns the folder of the checkout in which the process was started.
-// It panics outside a checkout, where nothing in this package can work.
-func Root() string { return root() }
-
-// startDir is read before any test can change it. It is empty if that fails.
-var startDir, _ = os.Getwd()
-
-var root = sync.OnceValue(func() string {
-	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "hack", "tools.sh")); err == nil {
-			return dir
-		}
-	}
-	panic("controlplane: the working directory is not inside a checkout of crdguard")
-})
 
 // Tool returns the path of a program of hack/tools.sh, installing it if need be.
 func Tool(name string) (string, error) {
 	return provide(name, func(ctx context.Context) (string, error) {
-		output, err := Run(exec.CommandContext(ctx, filepath.Join(Root(), "hack", "tools.sh"), name))
+		output, err := Run(exec.CommandContext(ctx, filepath.Join(checkout.Root(), "hack", "tools.sh"), name))
 		return strings.TrimSpace(output.Stdout), err
 	})
 }
@@ -43,14 +29,14 @@ func Program(name string) (string, error) {
 	return provide(name, func(ctx context.Context) (string, error) {
 		// All test packages share this file; go leaves it alone while it is up to date.
 		path := filepath.Join(programsDir(), name)
-		build := exec.CommandContext(ctx, "go", "build", "-C", Root(), "-ldflags=-s -w", "-o", path, "./cmd/"+name)
+		build := exec.CommandContext(ctx, "go", "build", "-C", checkout.Root(), "-ldflags=-s -w", "-o", path, "./cmd/"+name)
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		_, err := Run(build)
 		return path, err
 	})
 }
 
-func programsDir() string { return filepath.Join(Root(), "bin", "test") }
+func programsDir() string { return filepath.Join(checkout.Root(), "bin", "test") }
 
 var provided sync.Map // a program's name → func() (string, error)
 
@@ -80,7 +66,7 @@ func CorpusDir() (string, error) {
 		return "", ErrNoCorpus
 	}
 	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(Root(), dir)
+		dir = filepath.Join(checkout.Root(), dir)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "crds")); err != nil {
 		return "", fmt.Errorf("CRDGUARD_CORPUS: %w", err)

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	certutil "k8s.io/client-go/util/cert"
 
+	"github.com/crdguard/crdguard/test/checkout"
 	"github.com/crdguard/crdguard/test/controlplane"
 	"github.com/crdguard/crdguard/test/install"
 )
@@ -57,7 +58,7 @@ func TestInstallUpgradeUninstall(t *testing.T) {
 func TestKustomizeBase(t *testing.T) {
 	c := bareCluster(t)
 	// The base's namespace makes the API server warn of a pod that is not restricted.
-	output, err := c.plane.Kubectl(t.Context(), "apply", "--warnings-as-errors", "-k", filepath.Join(controlplane.Root(), "config", "base"))
+	output, err := c.plane.Kubectl(t.Context(), "apply", "--warnings-as-errors", "-k", filepath.Join(checkout.Root(), "config", "base"))
 	if err != nil {
 		t.Fatal(err, output.Stdout)
 	}

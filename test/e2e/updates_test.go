@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/yaml"
 
-	"github.com/crdguard/crdguard/test/controlplane"
+	"github.com/crdguard/crdguard/test/checkout"
 )
 
 // upgradeCase is a folder of test/cases, moved to an API group of its own.
@@ -24,7 +24,7 @@ type upgradeCase struct {
 
 func upgradeCases(t *testing.T) []upgradeCase {
 	t.Helper()
-	folders, err := filepath.Glob(filepath.Join(controlplane.Root(), "test", "cases", "upgrade-*"))
+	folders, err := filepath.Glob(filepath.Join(checkout.Root(), "test", "cases", "upgrade-*"))
 	if err != nil || len(folders) == 0 {
 		t.Fatalf("no upgrade cases: %v", err)
 	}

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/crdguard/crdguard/test/checkout"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
@@ -25,7 +26,7 @@ import (
 const Name = "crdguard"
 
 // Chart returns the folder of the chart.
-func Chart() string { return filepath.Join(controlplane.Root(), "charts", "crdguard") }
+func Chart() string { return filepath.Join(checkout.Root(), "charts", "crdguard") }
 
 // Release is an installed chart with its pods.
 type Release struct {
