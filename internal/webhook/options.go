@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/crdguard/crdguard/internal/webhook/admission"
 	"github.com/crdguard/crdguard/internal/webhook/certs"
-	"github.com/crdguard/crdguard/internal/webhook/mutate"
 )
 
 // minCertLifetime leaves each step of a rotation a second.
@@ -27,7 +27,7 @@ type options struct {
 
 	certDir   string
 	certs     certs.Options
-	mutations mutate.Options
+	mutations admission.MutationOptions
 }
 
 func (o *options) bindFlags(flags *pflag.FlagSet) {

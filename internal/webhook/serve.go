@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"runtime/debug"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -22,7 +21,6 @@ import (
 	"github.com/crdguard/crdguard/internal/webhook/admission"
 	"github.com/crdguard/crdguard/internal/webhook/audit"
 	"github.com/crdguard/crdguard/internal/webhook/crdindex"
-	"github.com/crdguard/crdguard/internal/webhook/mutate"
 	"github.com/crdguard/crdguard/internal/webhook/rbac"
 	"github.com/crdguard/crdguard/internal/webhook/reload"
 )
@@ -98,13 +96,7 @@ func (r *replica) addGuard(ctx context.Context) error {
 	if r.readerRole != "" {
 		r.role = rbac.NewRole(r.live, r.readerRole)
 	}
-	objects := reader.Upgrade()
-	objects.Objects = &rbac.Store{Objects: objects.Objects, Live: r.live, Role: r.role}
-	r.guard = admission.NewGuard(admission.Options{
-		Engine: r.policy.Current, Conflicts: r.index.Conflicts, Cluster: objects,
-		// A negative value only reads the limit. The collector needs the last quarter to work in.
-		MemoryLimit: debug.SetMemoryLimit(-1) / 4 * 3,
-	})
+	r.guard = r.newGuard(reader)
 	return errors.Join(r.manager.Add(r.policy), r.manager.Add(r.index))
 }
 
@@ -113,7 +105,7 @@ func (r *replica) addWebhooks() error {
 	if err != nil {
 		return err
 	}
-	namespaces, err := mutate.NewNamespace(r.mutations, r.config)
+	handlers, err := r.newHandlers()
 	if err != nil {
 		return err
 	}
@@ -127,10 +119,10 @@ func (r *replica) addWebhooks() error {
 		config.NextProtos = []string{"http/1.1"}
 	}}})
 	for path, handler := range map[string]http.Handler{
-		"/mutate-crds":         r.guard.Explainer(),
-		"/validate-crds":       r.guard.Enforcer(),
-		mutate.NamespacePath:   admission.Serve("mutate-namespace", namespaces),
-		mutate.ChangeCausePath: admission.Serve("mutate-change-cause", mutate.NewChangeCause(r.mutations)),
+		"/mutate-crds":         handlers.mutateCRDs,
+		"/validate-crds":       handlers.validateCRDsTrusted,
+		"/mutate-namespace":    handlers.mutateNamespace,
+		"/mutate-change-cause": handlers.mutateChangeCause,
 	} {
 		server.Register(path, r.drain.wrap(handler))
 	}

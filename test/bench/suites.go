@@ -16,7 +16,7 @@ type suite struct {
 }
 
 var suites = []suite{
-	{"mutations", []string{"-bench=.", "./internal/webhook/mutate"}},
+	{"mutations", []string{"-bench=.", "./internal/webhook/admission"}},
 	{"library", []string{"-bench=.", "./pkg/...", "./internal/core/...", "./internal/cli/manifest"}},
 	onAPIServer("admission-answer", "BenchmarkAnswer"),
 	onAPIServer("admission-dry-run", "BenchmarkDryRunCreate"),

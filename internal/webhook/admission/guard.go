@@ -68,8 +68,17 @@ func NewGuard(options Options) *Guard {
 // Explainer serves the mutating webhook, which warns of what the API server is about to refuse and never denies.
 func (g *Guard) Explainer() http.Handler { return g.explainer }
 
-// Enforcer serves the validating webhook, which enforces the policy.
+// Enforcer serves the validating webhook, which enforces the policy, to a caller that is known to be the API server.
 func (g *Guard) Enforcer() http.Handler { return g.enforcer }
+
+// UntrustedEnforcer serves the validating webhook to any other caller. It reads no stored object.
+func (g *Guard) UntrustedEnforcer() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.enforcer.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), untrustedKey{}, true)))
+	})
+}
+
+type untrustedKey struct{}
 
 // Idle reports whether no review of a CRD has been under way for a while, so that background work delays nobody.
 func (g *Guard) Idle() bool { return g.explainer.idle() && g.enforcer.idle() }

@@ -28,6 +28,9 @@ func (g *Guard) harm(ctx context.Context, r *review) ([]check.Finding, error) {
 	cluster := g.options.Cluster
 	store := &rationedStore{Store: cluster.Objects, lists: g.lists}
 	cluster.Objects = store
+	if ctx.Value(untrustedKey{}) != nil {
+		cluster = upgrade.Cluster{NoObjects: "the stored objects were not read, because this review did not arrive on the secret path"}
+	}
 
 	return start(ctx, r, store.release, func(next, stored *crd.CRD) ([]check.Finding, error) {
 		var findings []check.Finding

@@ -1,4 +1,4 @@
-package mutate
+package admission
 
 import (
 	"context"
@@ -20,9 +20,9 @@ import (
 // namespaceTimeout leaves time to answer with a warning before the API server gives up on us.
 const namespaceTimeout = 2 * time.Second
 
-// NewNamespace returns the handler of NamespacePath. The cluster is used only
+// NewNamespaceMutator returns the handler that fills in namespaces and inherits from them. The cluster is used only
 // for inheritance, which needs `get` on namespaces; without that it may be nil.
-func NewNamespace(options Options, cluster *rest.Config) (admission.Handler, error) {
+func NewNamespaceMutator(options MutationOptions, cluster *rest.Config) (admission.Handler, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
@@ -40,15 +40,15 @@ func NewNamespace(options Options, cluster *rest.Config) (admission.Handler, err
 		}
 		m.namespaces = client.Resource(runtimeschema.GroupVersionResource{Version: "v1", Resource: "namespaces"})
 	}
-	return handler(m.mutate), nil
+	return mutator(m.mutate), nil
 }
 
 type namespaceMutator struct {
-	options    Options
+	options    MutationOptions
 	namespaces dynamic.ResourceInterface
 }
 
-func (m *namespaceMutator) mutate(ctx context.Context, r review) mutation.Result {
+func (m *namespaceMutator) mutate(ctx context.Context, r objectWrite) mutation.Result {
 	kind := runtimeschema.GroupKind{Group: r.Kind.Group, Kind: r.Kind.Kind}
 	if r.Namespace != "" && slices.Contains(m.options.InheritingKinds, kind.String()) {
 		return m.inherit(ctx, r)
@@ -56,7 +56,7 @@ func (m *namespaceMutator) mutate(ctx context.Context, r review) mutation.Result
 	return mutation.FillReferences(r.object)
 }
 
-func (m *namespaceMutator) inherit(ctx context.Context, r review) mutation.Result {
+func (m *namespaceMutator) inherit(ctx context.Context, r objectWrite) mutation.Result {
 	inheritance := m.options.Inheritance
 	if r.old != nil || !inheritance.Lacks(r.object) {
 		return inheritance.Inherit(r.object, r.old)

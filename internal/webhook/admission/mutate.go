@@ -1,4 +1,4 @@
-package mutate
+package admission
 
 import (
 	"context"
@@ -15,22 +15,23 @@ import (
 	"github.com/crdguard/crdguard/internal/core/mutation"
 )
 
-// review is a create or update with its objects decoded.
-type review struct {
+// objectWrite is a create or update with its objects decoded.
+type objectWrite struct {
 	admission.Request
 	object map[string]any
 	// old is nil on a create.
 	old map[string]any
 }
 
-// handler turns a mutation into an admission handler.
-type handler func(context.Context, review) mutation.Result
+// mutator turns a mutation into an admission handler. It denies nothing that an API server sends: where it
+// cannot do its job, it admits the object unchanged and warns.
+type mutator func(context.Context, objectWrite) mutation.Result
 
-func (mutate handler) Handle(ctx context.Context, request admission.Request) admission.Response {
+func (mutate mutator) Handle(ctx context.Context, request admission.Request) admission.Response {
 	if request.SubResource != "" || (request.Operation != admissionv1.Create && request.Operation != admissionv1.Update) {
 		return admission.Allowed("")
 	}
-	r, err := decode(request)
+	r, err := decodeWrite(request)
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
@@ -46,7 +47,7 @@ func (mutate handler) Handle(ctx context.Context, request admission.Request) adm
 	return response
 }
 
-func decode(request admission.Request) (r review, err error) {
+func decodeWrite(request admission.Request) (r objectWrite, err error) {
 	r.Request = request
 	if r.object, err = decodeObject(request.Object.Raw); err != nil {
 		return r, fmt.Errorf("request.object: %w", err)

@@ -1,4 +1,4 @@
-package mutate
+package admission
 
 import (
 	"context"
@@ -9,9 +9,9 @@ import (
 	"github.com/crdguard/crdguard/internal/core/mutation"
 )
 
-// NewChangeCause returns the handler of ChangeCausePath.
-func NewChangeCause(options Options) admission.Handler {
-	return handler(func(_ context.Context, r review) mutation.Result {
+// NewChangeCauseMutator returns the handler that records why a workload changed.
+func NewChangeCauseMutator(options MutationOptions) admission.Handler {
+	return mutator(func(_ context.Context, r objectWrite) mutation.Result {
 		author := mutation.Author{Manager: fieldManager(r.Options.Raw)}
 		if !options.OmitUsers {
 			author.User = r.UserInfo.Username

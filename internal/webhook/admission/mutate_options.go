@@ -1,7 +1,4 @@
-// Package mutate serves the mutations of internal/core/mutation as admission handlers.
-// They deny nothing that an API server sends: where they cannot do their job,
-// they admit the object unchanged and warn.
-package mutate
+package admission
 
 import (
 	"errors"
@@ -16,14 +13,8 @@ import (
 	"github.com/crdguard/crdguard/internal/core/mutation"
 )
 
-// The URL paths of the handlers.
-const (
-	NamespacePath   = "/mutate-namespace"
-	ChangeCausePath = "/mutate-change-cause"
-)
-
-// Options configures both handlers. The zero value is the default.
-type Options struct {
+// MutationOptions configures both mutations. The zero value is the default.
+type MutationOptions struct {
 	// OmitUsers keeps user names out of generated causes.
 	OmitUsers bool
 	// Inheritance lists the keys that objects of InheritingKinds take from their Namespace.
@@ -33,7 +24,7 @@ type Options struct {
 }
 
 // BindFlags adds a flag for each option.
-func (o *Options) BindFlags(flags *pflag.FlagSet) {
+func (o *MutationOptions) BindFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.OmitUsers, "change-cause-omit-users", false, "keep user names out of generated change-causes")
 	flags.StringSliceVar(&o.Inheritance.Labels, "inherit-labels", nil, "label `keys` that new objects take from their Namespace")
 	flags.StringSliceVar(&o.Inheritance.Annotations, "inherit-annotations", nil, "annotation `keys` that new objects take from their Namespace")
@@ -42,7 +33,7 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 
 var kindPattern = regexp.MustCompile(`^[A-Z][A-Za-z0-9-]*(\.[a-z0-9][a-z0-9-]*)*$`)
 
-func (o *Options) validate() error {
+func (o *MutationOptions) validate() error {
 	keys := slices.Concat(o.Inheritance.Labels, o.Inheritance.Annotations)
 	if (len(keys) == 0) != (len(o.InheritingKinds) == 0) {
 		return errors.New("inheritance needs both --inherit-kinds and a key in --inherit-labels or --inherit-annotations")

@@ -1,4 +1,4 @@
-package mutate_test
+package admission
 
 import (
 	"bytes"
@@ -14,8 +14,6 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
-
-	"github.com/crdguard/crdguard/internal/webhook/mutate"
 )
 
 // deployment is an ordinary one as an API server returned it, managed fields included.
@@ -42,7 +40,7 @@ func write(object, old []byte) (request admission.Request) {
 
 func newNamespace(tb testing.TB) admission.Handler {
 	tb.Helper()
-	handler, err := mutate.NewNamespace(mutate.Options{}, nil)
+	handler, err := NewNamespaceMutator(MutationOptions{}, nil)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -70,7 +68,7 @@ func patched(t *testing.T, request admission.Request, response admission.Respons
 }
 
 func TestPatches(t *testing.T) {
-	withUsers, withoutUsers := mutate.NewChangeCause(mutate.Options{}), mutate.NewChangeCause(mutate.Options{OmitUsers: true})
+	withUsers, withoutUsers := NewChangeCauseMutator(MutationOptions{}), NewChangeCauseMutator(MutationOptions{OmitUsers: true})
 	for want, test := range map[string]struct {
 		handler admission.Handler
 		request admission.Request
@@ -91,7 +89,7 @@ func TestOtherRequestsPass(t *testing.T) {
 	status, deletion := write(upgraded, deployment), write(nil, deployment)
 	status.SubResource, deletion.Operation = "status", admissionv1.Delete
 	for _, request := range []admission.Request{status, deletion} {
-		if response := mutate.NewChangeCause(mutate.Options{}).Handle(t.Context(), request); !response.Allowed || len(response.Patches) > 0 {
+		if response := NewChangeCauseMutator(MutationOptions{}).Handle(t.Context(), request); !response.Allowed || len(response.Patches) > 0 {
 			t.Errorf("%s %s: got %+v", request.Operation, request.SubResource, response)
 		}
 	}
@@ -119,13 +117,13 @@ func TestBadFlags(t *testing.T) {
 		"--inherit-labels=team --inherit-kinds=deployments.apps": "as Kind.group",
 		"--inherit-annotations=team --inherit-kinds=Pod,Secret":  "Secrets cannot inherit",
 	} {
-		var options mutate.Options
+		var options MutationOptions
 		set := pflag.NewFlagSet("", pflag.ContinueOnError)
 		options.BindFlags(set)
 		if err := set.Parse(strings.Fields(flags)); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := mutate.NewNamespace(options, &rest.Config{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := NewNamespaceMutator(options, &rest.Config{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", flags, err, want)
 		}
 	}
@@ -143,7 +141,7 @@ func FuzzHandlers(f *testing.F) {
 	} {
 		f.Add(fmt.Appendf(nil, set, metadata), fmt.Appendf(nil, set, `{"annotations":{"kubernetes.io/change-cause":"[auto] a"}}`))
 	}
-	handlers := []admission.Handler{mutate.NewChangeCause(mutate.Options{}), newNamespace(f)}
+	handlers := []admission.Handler{NewChangeCauseMutator(MutationOptions{}), newNamespace(f)}
 
 	f.Fuzz(func(t *testing.T, object, old []byte) {
 		// An API server sends no repeated keys, which each library reads in its own way.
@@ -170,7 +168,7 @@ func FuzzHandlers(f *testing.F) {
 }
 
 func BenchmarkChangeCause(b *testing.B) {
-	handler := mutate.NewChangeCause(mutate.Options{})
+	handler := NewChangeCauseMutator(MutationOptions{})
 	b.Run("create", measure(handler, write(deployment, nil)))
 	b.Run("new-image", measure(handler, write(upgraded, deployment)))
 	for _, count := range []int{100, 10000} {
