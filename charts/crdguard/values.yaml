@@ -1,4 +1,4 @@
-# The policy, exactly as in a .crdguard.yaml file: mode, checks, budgets and exemptions.
+# The policy, exactly as in a .crdguard.yaml file: mode, checks, budgets, strict and exemptions.
 config:
   # enforce denies a CRD that has errors; warn admits it and shows them as warnings.
   mode: enforce

@@ -69,6 +69,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get]
+  # To learn whether the writer of a CRD may be told about its objects.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # To publish the CA. The fence allows no other change.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -148,7 +152,7 @@ rules:
     resourceNames: [crdguard-tls]
     verbs: [get, list, watch, update, patch, create]
 ---
-# Kubernetes keeps the Events of cluster-scoped objects in the namespace "default".
+# For denials and the background audit. Kubernetes keeps the Events of cluster-scoped objects in the namespace "default".
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -344,13 +348,13 @@ metadata:
 webhooks:
   - name: namespace.crdguard.io
     admissionReviewVersions: [v1]
-    sideEffects: None
     clientConfig:
       service:
         namespace: "crdguard"
         name: crdguard
         port: 9443
         path: /mutate-namespace
+    sideEffects: None
     failurePolicy: Ignore
     timeoutSeconds: 5
     reinvocationPolicy: IfNeeded
@@ -378,7 +382,6 @@ webhooks:
           s.hasValue() && s.value().?namespace.orValue('') == '')
   - name: change-cause.crdguard.io
     admissionReviewVersions: [v1]
-    sideEffects: None
     clientConfig:
       service:
         namespace: "crdguard"
@@ -390,6 +393,7 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","crdguard"]
+    sideEffects: None
     failurePolicy: Ignore
     timeoutSeconds: 5
     reinvocationPolicy: IfNeeded
@@ -407,13 +411,13 @@ webhooks:
   # After the namespace webhook, which may mend what this one would warn of.
   - name: explain.crdguard.io
     admissionReviewVersions: [v1]
-    sideEffects: None
     clientConfig:
       service:
         namespace: "crdguard"
         name: crdguard
         port: 9443
         path: /mutate-crds
+    sideEffects: None
     failurePolicy: Ignore
     timeoutSeconds: 5
     rules:
@@ -434,13 +438,14 @@ metadata:
 webhooks:
   - name: crds.crdguard.io
     admissionReviewVersions: [v1]
-    sideEffects: None
     clientConfig:
       service:
         namespace: "crdguard"
         name: crdguard
         port: 9443
         path: /validate-crds
+    # A denial that is no dry run leaves an Event.
+    sideEffects: NoneOnDryRun
     failurePolicy: Ignore
     timeoutSeconds: 15
     rules:

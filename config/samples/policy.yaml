@@ -10,6 +10,10 @@ budgets:
   rule: 5000000
   schema: 50000000
 
+# Our own CRDs are denied for a confined error too, such as an optional field that no value can satisfy.
+strict:
+  - "*.platform.example.com"
+
 exemptions:
   - crd: "*.vendor.example.com"
     check: default-invalid

@@ -114,9 +114,10 @@ func TestValues(t *testing.T) {
 			lacks:  []string{"kind: MutatingWebhookConfiguration"},
 		},
 		"one replica":  {values: "replicaCount: 1", lacks: []string{"PodDisruptionBudget"}},
-		"no audit":     {values: "audit: {enabled: false}", has: []string{"--audit=false"}, lacks: []string{"[events]"}},
+		"no audit":     {values: "audit: {enabled: false}", has: []string{"--audit=false", "[events]", "[subjectaccessreviews]"}},
 		"host network": {values: "webhook: {hostNetwork: true, port: 10260}", has: []string{"hostNetwork: true", "--listen=:10260", "maxSurge: 0"}},
 		"a bare off":   {values: "config: {checks: {default-invalid: off}}", has: []string{`default-invalid: "off"`}},
+		"strict":       {values: "config: {strict: ['*']}", has: []string{"strict:\n    - '*'"}},
 		"a budget":     {values: "config: {budgets: {schema: 50000000}}", has: []string{"schema: 50000000"}},
 		"a digest":     {values: "image: {digest: 'sha256:" + strings.Repeat("0", 64) + "'}", has: []string{"crdguard@sha256:0"}},
 		"own RBAC": {

@@ -90,7 +90,6 @@ subjects:
 {{- define "crdguard.webhook" -}}
 {{- $root := first . -}}
 admissionReviewVersions: [v1]
-sideEffects: None
 {{- /* No caBundle, not even an empty one: Helm would then fight whoever fills it. */}}
 clientConfig:
   service:

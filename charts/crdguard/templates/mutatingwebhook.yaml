@@ -9,6 +9,7 @@ webhooks:
   {{- if $mutations.namespace.enabled }}
   - name: namespace.crdguard.io
     {{- include "crdguard.webhook" (list . "/mutate-namespace") | nindent 4 }}
+    sideEffects: None
     failurePolicy: Ignore
     timeoutSeconds: 5
     reinvocationPolicy: IfNeeded
@@ -39,6 +40,7 @@ webhooks:
   - name: inherit.crdguard.io
     {{- include "crdguard.webhook" (list . "/mutate-namespace") | nindent 4 }}
     {{- include "crdguard.namespaceSelector" . | nindent 4 }}
+    sideEffects: None
     failurePolicy: Ignore
     timeoutSeconds: 5
     {{- $inherit := $mutations.namespace.inherit }}
@@ -70,6 +72,7 @@ webhooks:
   - name: change-cause.crdguard.io
     {{- include "crdguard.webhook" (list . "/mutate-change-cause") | nindent 4 }}
     {{- include "crdguard.namespaceSelector" . | nindent 4 }}
+    sideEffects: None
     failurePolicy: Ignore
     timeoutSeconds: 5
     reinvocationPolicy: IfNeeded
@@ -89,6 +92,7 @@ webhooks:
   # After the namespace webhook, which may mend what this one would warn of.
   - name: explain.crdguard.io
     {{- include "crdguard.webhook" (list . "/mutate-crds") | nindent 4 }}
+    sideEffects: None
     failurePolicy: Ignore
     timeoutSeconds: 5
     {{- with .Values.webhook.objectSelector }}

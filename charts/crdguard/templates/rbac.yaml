@@ -12,6 +12,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [get]
+  # To learn whether the writer of a CRD may be told about its objects.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   {{- if include "crdguard.inheritingKinds" . }}
   - apiGroups: [""]
     resources: [namespaces]
@@ -82,9 +86,8 @@ kind: RoleBinding
 metadata:
   {{- include "crdguard.metadata" (list . "") | nindent 2 }}
 {{ include "crdguard.binds" (list . "Role" "") }}
-{{- if .Values.audit.enabled }}
 ---
-# Kubernetes keeps the Events of cluster-scoped objects in the namespace "default".
+# For denials and the background audit. Kubernetes keeps the Events of cluster-scoped objects in the namespace "default".
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -101,5 +104,4 @@ metadata:
   namespace: default
   {{- include "crdguard.clusterMetadata" (list . "-events") | nindent 2 }}
 {{ include "crdguard.binds" (list . "Role" "-events") }}
-{{- end }}
 {{- end }}

@@ -5,6 +5,8 @@ metadata:
 webhooks:
   - name: crds.crdguard.io
     {{- include "crdguard.webhook" (list . "/validate-crds") | nindent 4 }}
+    # A denial that is no dry run leaves an Event.
+    sideEffects: NoneOnDryRun
     failurePolicy: {{ .Values.webhook.failurePolicy }}
     timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     {{- with .Values.webhook.objectSelector }}
