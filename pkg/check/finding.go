@@ -19,7 +19,7 @@ type Finding struct {
 
 	CRD     string `json:"crd,omitempty"`
 	Version string `json:"version,omitempty"`
-	// Field is a path in the custom resource, with * for any item or key.
+	// Field is a path in the custom resource, with * for any item or key. SetField sets it and Path.
 	Field string `json:"field,omitempty"`
 
 	// Path is Field with each step apart, which tells the key a.b from b below a.
@@ -45,8 +45,7 @@ type Finding struct {
 	// Confined marks an error that leaves the storage version usable, which only warns whoever installs the CRD.
 	Confined bool `json:"-"`
 
-	// Cause tells apart the findings of one check at one field, where Message cannot because it holds
-	// counts or versions that change while the fault stays.
+	// Cause tells apart the faults that one check finds at one field. It is empty, or a JSON list from SetCause.
 	Cause string `json:"-"`
 }
 
@@ -63,22 +62,6 @@ type Affected struct {
 	Count    int      `json:"count"`
 	Checked  int      `json:"checked"`
 	Examples []string `json:"examples"`
-}
-
-// Identity is equal for two findings of the same fault, wherever it stands in a file and whichever
-// version shows it.
-type Identity struct {
-	Check, CRD, Field, Cause string
-	Object                   Object
-}
-
-// Identity returns what stays the same about the finding while its fault remains.
-func (f *Finding) Identity() Identity {
-	id := Identity{Check: f.Check, CRD: f.CRD, Field: f.Field, Cause: cmp.Or(f.Cause, f.Message)}
-	if f.Object != nil {
-		id.Object = *f.Object
-	}
-	return id
 }
 
 // Sort orders findings by place, then by subject, the same way on every run.
@@ -101,8 +84,10 @@ func Merge(findings []Finding) []Finding {
 	seen := make(map[Identity]int, len(findings))
 	for i := range findings {
 		f := &findings[i]
-		if first, found := seen[f.Identity()]; !found {
-			seen[f.Identity()] = len(merged)
+		id := f.Identity()
+		first, found := seen[id]
+		if !found {
+			seen[id] = len(merged)
 			merged = append(merged, *f)
 		} else if f.Severity > merged[first].Severity {
 			merged[first] = *f

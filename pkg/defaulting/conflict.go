@@ -146,6 +146,7 @@ func (c constraint) findRivalry(p *pass.Pass, n *schema.Node, choice sample.Edit
 		wish = text.Show(choice.Value)
 	}
 	f := p.ReportField(c.version, n, "default", "%s cannot be %s: beside the default of %s, %s %s", choice.Node.Name, wish, n.Name, c.node.Label(), broken.Reason())
+	f.SetCause(broken.Constraint(), choice.Node.Name)
 	c.prove(f, plan)
 	return true
 }

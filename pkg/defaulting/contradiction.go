@@ -38,6 +38,7 @@ func (c constraint) findContradiction(p *pass.Pass, defaulted []*schema.Node) bo
 		return true // The defaults are not to blame.
 	}
 	f := p.ReportField(c.version, defaulted[0], "default", "with the default of %s, %s %s", text.List(names), c.node.Label(), broken.Reason())
+	f.SetCause(broken.Constraint())
 	switch proven := c.prove(f, relyOnAll); {
 	case impossible:
 		f.Severity, f.Message = check.Error, f.Message+", whatever else is set"

@@ -58,7 +58,7 @@ func findDifferingDefaults(p *pass.Pass) {
 			other = text.Show(twin.Default.Object)
 		}
 		f := p.ReportField(v, n, "default", "the default is %s in %s and %s in %s", text.Show(n.Default.Object), v.Name, other, storage.Name)
-		f.Cause = text.ShowWhole([]any{n.Default.Object, twin.Default.Object})
+		f.SetCause(n.Default.Object, twin.Default.Object)
 		f.Note = "with no conversion webhook, the same manifest is stored differently depending on its apiVersion"
 		f.Help = "give the field the same default in every version"
 		if !p.Builder(v).ShowValue(f, relyOn(n), n, v) {

@@ -56,6 +56,7 @@ func findInvalid(p *pass.Pass) {
 func reportInvalid(p *pass.Pass, v *schema.Version, n *schema.Node, broken *schema.Violation) {
 	f := p.ReportField(v, n, "default", "")
 	f.Message, f.Help = describe(n, broken)
+	f.SetCause(n.Default.Object)
 	f.Note = "the API server does not check defaults under additionalProperties, and refuses each object that relies on this one"
 	if !n.InMap() {
 		f.Message += " once the defaults below it are filled in"

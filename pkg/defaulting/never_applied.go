@@ -35,7 +35,8 @@ var NeverApplied = &pass.Check{
 			f := p.ReportField(v, defaulted[0], "default", "without %s there is no default for %s", n.Field(), text.List(names))
 			f.Help = "if the default should always apply, give " + n.Name + " `default: {}`"
 			if len(defaulted) > 1 {
-				f.Field = n.Field()
+				f.SetField(n.Steps())
+				f.SetCause("several")
 			}
 			if b := p.Builder(v); b.Wants(f) {
 				b.ShowLoss(f, sample.Plan{{Node: n.Parent}, {Node: n, Op: sample.Remove}}, defaulted[0])

@@ -47,6 +47,7 @@ func findDropped(p *pass.Pass, byCoercion bool, complete func(*check.Finding)) {
 				continue
 			}
 			f := p.ReportField(v, n, "default", "%s in the default %s is never stored", at[len(at)-1], text.Show(n.Default.Object))
+			f.SetCause(at[len(at)-1])
 			complete(f)
 			p.Builder(v).ShowLoss(f, relyOn(n), holder, at...)
 			break

@@ -8,6 +8,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/crdguard/crdguard/internal/core/apiserver"
@@ -59,6 +60,7 @@ func guarded(name, what string, run func() []check.Finding) (findings []check.Fi
 		if cause := recover(); cause != nil {
 			f := CheckCrashed.New(fmt.Sprintf("%s crashed, so its faults may be missed: %s", what, text.Shorten(fmt.Sprint(cause))))
 			f.CRD, f.Help = name, "please report this to the crdguard project, with the CRD"
+			f.SetCause(strings.TrimPrefix(what, "the check "))
 			findings = []check.Finding{f}
 		}
 	}()

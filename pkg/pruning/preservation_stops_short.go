@@ -19,6 +19,7 @@ var PreservationStopsShort = &pass.Check{
 		for v, n := range p.Nodes() {
 			if open := n.AdditionalProperties; open != nil && open.Bool && n.MapValue == nil && !n.InObjectMeta() && !p.CRD.Definition.Spec.PreserveUnknownFields {
 				f := p.ReportField(v, n, "additionalProperties", "objects inside %s are stored as {}: additionalProperties: true keeps only keys and plain values", n.Label())
+				f.SetCause("additionalProperties")
 				f.Help = "replace additionalProperties: true with x-kubernetes-preserve-unknown-fields: true"
 				showDropped(p.Builder(v), f, n, unknownKey, map[string]any{"size": int64(1)}, "size")
 			}

@@ -40,7 +40,9 @@ func checkColumn(p *pass.Pass, v *schema.Version, i int) {
 	column := v.AdditionalPrinterColumns[i]
 	report := func(key, field, format string, args ...any) *check.Finding {
 		f := p.Report(v.At().Key("additionalPrinterColumns").Index(i).Key(key), "the column %q "+format, append([]any{column.Name}, args...)...)
-		f.Version, f.Field, f.Help = v.Name, field, "correct the column's "+key
+		f.Version, f.Help = v.Name, "correct the column's "+key
+		f.SetField(strings.Split(field, "."))
+		f.SetCause(column.Name)
 		return f
 	}
 	parsed, err := jsonpath.Parse(column.Name, "{"+column.JSONPath+"}")

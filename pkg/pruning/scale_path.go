@@ -56,7 +56,9 @@ func checkScalePath(p *pass.Pass, v *schema.Version, s scaleField) {
 		return
 	}
 	f := p.Report(v.At().Key("subresources", "scale", s.key), "%s is %s, which the schema does not declare", s.key, s.path)
-	f.Version, f.Field, f.Severity, f.Note = v.Name, steps.String(), s.severity, s.effect
+	f.Version, f.Severity, f.Note = v.Name, s.severity, s.effect
+	f.SetField(steps)
+	f.SetCause(s.key)
 	f.Help = "point it at a declared field of type " + s.typeName
 	b := p.Builder(v)
 	if at.missing == "" {

@@ -1,6 +1,7 @@
 package pruning
 
 import (
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
@@ -25,7 +26,8 @@ openAPIV3Schema:
 				continue
 			}
 			f := p.Report(v.At().Key("subresources", "status"), "the status subresource stores nothing: the schema declares no field of status")
-			f.Version, f.Field = v.Name, "status"
+			f.Version = v.Name
+			f.SetField(fieldpath.Pointer{"status"})
 			f.Note = "the API server answers a write to the status with success"
 			f.Help = "declare status and its fields, or turn the subresource off"
 			showDropped(p.Builder(v), f, root, "status", map[string]any{"phase": "Ready"}, "phase")

@@ -74,13 +74,19 @@ func findDisagreement(p *pass.Pass) {
 
 func reportGaps(p *pass.Pass, gaps []gap, message string) {
 	f := p.ReportField(gaps[0].has, gaps[0].node, "", "%s", message)
+	var lost []any
+	for _, g := range gaps {
+		lost = append(lost, g.node.Steps())
+	}
+	f.SetCause(lost...)
 	f.Note = "with no conversion webhook, a field is lost if the storage version lacks it, or if a client writes the object back through a version that does"
 	f.Help = "declare the same fields in every served version, add a conversion webhook, or stop serving the old version"
 	// One cause covers all the fields, so a few tries at a witness are enough.
 	const tries = 8
 	for _, g := range gaps[:min(tries, len(gaps))] {
 		if g.has.Served && g.lacks.Served && showGap(p, f, g) || g.lacks.Storage && !g.lacks.Served && showGap(p, f, gap{g.has, g.has, g.node, g.unknownOnly}) {
-			f.Version, f.Field, f.At = g.has.Name, g.node.Field(), g.has.NodeAt(g.node)
+			f.Version, f.At = g.has.Name, g.has.NodeAt(g.node)
+			f.SetField(g.node.Steps())
 			return
 		}
 	}

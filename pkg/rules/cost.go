@@ -129,7 +129,7 @@ func (t *term) totalWith(bounds schema.Bounds) uint64 {
 // report adds a finding about the expression, at the field that it is about.
 func (t *term) report(p *pass.Pass, v *schema.Version, format string, args ...any) *check.Finding {
 	f := p.ReportRule(v, t.rule, t.key, format, args...)
-	f.Field = p.Builder(v).Analyze(t.rule, t.expression).Subject().Field()
+	f.SetField(p.Builder(v).Analyze(t.rule, t.expression).Subject().Steps())
 	return f
 }
 

@@ -23,7 +23,6 @@ func reportCosts(p *pass.Pass, matches func(cost, budget uint64) bool) {
 				continue
 			}
 			f := t.report(p, v, "the %s `%s` %s", t.key, text.Shorten(t.source()), share(t.total, p.Budgets.Rule))
-			f.Cause = t.source()
 			explainCost(p, f, v, []*term{t}, p.Budgets.Rule)
 		}
 		total := sum(terms, nil)
@@ -33,7 +32,7 @@ func reportCosts(p *pass.Pass, matches func(cost, budget uint64) bool) {
 			continue
 		}
 		f := terms[0].report(p, v, "the schema, with all its rules, %s", share(total, p.Budgets.Schema))
-		f.Cause = "schema"
+		f.SetCause("schema")
 		explainCost(p, f, v, terms, p.Budgets.Schema)
 	}
 }

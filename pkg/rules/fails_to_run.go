@@ -30,7 +30,7 @@ var FailsToRun = &pass.Check{
 	Remedy: "Guard the read, as in `!has(self.tier) || ...`, or make the field required.",
 	Run: func(p *pass.Pass) {
 		type cause struct {
-			field string
+			field *schema.Node
 			kind  *hazardKind
 		}
 		proven := map[cause]bool{}
@@ -38,7 +38,7 @@ var FailsToRun = &pass.Check{
 			b := p.Builder(v)
 			a := b.Analyze(r, celrule.Test(r))
 			for _, h := range hazardsOf(b, a) {
-				if key := (cause{h.node.Field(), h.kind}); !proven[key] && !b.Exhausted() {
+				if key := (cause{h.node, h.kind}); !proven[key] && !b.Exhausted() {
 					proven[key] = tryHazard(p, v, a, h)
 				}
 			}
@@ -55,7 +55,9 @@ func tryHazard(p *pass.Pass, v *schema.Version, a *sample.Planner, h hazard) (pr
 		}
 		if f == nil {
 			f = p.ReportRule(v, r, ruleKey, "the rule `%s` fails to run when %s %s", text.Shorten(r.Text()), h.node.Label(), h.kind.when)
-			f.Field, f.Cause, f.Help, f.Severity = h.node.Field(), h.kind.when, h.kind.help, check.Note
+			f.Help, f.Severity = h.kind.help, check.Note
+			f.SetField(h.node.Steps())
+			f.SetCause(h.kind.tag)
 		}
 		if h.prove(b, f, r, plan) {
 			f.Severity, f.Note = check.Warning, "the API server refuses the object with \""+f.Claim.Error+"\""

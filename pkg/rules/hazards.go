@@ -24,6 +24,8 @@ type hazard struct {
 }
 
 type hazardKind struct {
+	// tag is the cause of its findings.
+	tag string
 	// failure is a part of CEL's error, and when says in words what causes it.
 	failure, when, help string
 	// onCreate is set if it arises only where there is no old value.
@@ -31,17 +33,17 @@ type hazardKind struct {
 }
 
 var (
-	missingField = &hazardKind{failure: "no such key", when: "is not set", help: "test it with has() first, read it with .? and orValue(), or make it required"}
-	missingKey   = &hazardKind{failure: "no such key", when: "lacks the key", help: "test for the key with `in` first"}
-	shortList    = &hazardKind{failure: "index out of", when: "is too short", help: "test its size() first, or set minItems"}
-	emptyList    = &hazardKind{failure: "empty list", when: "is empty", help: "test its size() first, or set minItems"}
-	emptyOption  = &hazardKind{failure: "optional.none()", when: "is not set", help: "test hasValue() first, or use orValue()"}
-	noOldValue   = &hazardKind{failure: "optional.none()", when: "has no old value, as on every create", help: "test oldSelf.hasValue() first", onCreate: true}
-	zeroDivisor  = &hazardKind{failure: "by zero", when: "is 0", help: "test for 0 first, or set a minimum"}
-	badText      = &hazardKind{failure: "type conversion error", when: "is a string that its pattern allows and the conversion does not", help: "narrow the pattern, or test for such strings first"}
-	isNull       = &hazardKind{failure: "no such overload", when: "is null", help: "compare it with null first, or drop nullable"}
-	isInteger    = &hazardKind{failure: "no such overload", when: "is an integer", help: "test its type first, as in type(self) == int || ..."}
-	isString     = &hazardKind{failure: "no such overload", when: "is a string", help: "test its type first, as in type(self) == string || ..."}
+	missingField = &hazardKind{tag: "missing-field", failure: "no such key", when: "is not set", help: "test it with has() first, read it with .? and orValue(), or make it required"}
+	missingKey   = &hazardKind{tag: "missing-key", failure: "no such key", when: "lacks the key", help: "test for the key with `in` first"}
+	shortList    = &hazardKind{tag: "short-list", failure: "index out of", when: "is too short", help: "test its size() first, or set minItems"}
+	emptyList    = &hazardKind{tag: "empty-list", failure: "empty list", when: "is empty", help: "test its size() first, or set minItems"}
+	emptyOption  = &hazardKind{tag: "missing-field", failure: "optional.none()", when: "is not set", help: "test hasValue() first, or use orValue()"}
+	noOldValue   = &hazardKind{tag: "no-old-value", failure: "optional.none()", when: "has no old value, as on every create", help: "test oldSelf.hasValue() first", onCreate: true}
+	zeroDivisor  = &hazardKind{tag: "zero-divisor", failure: "by zero", when: "is 0", help: "test for 0 first, or set a minimum"}
+	badText      = &hazardKind{tag: "unconvertible", failure: "type conversion error", when: "is a string that its pattern allows and the conversion does not", help: "narrow the pattern, or test for such strings first"}
+	isNull       = &hazardKind{tag: "null", failure: "no such overload", when: "is null", help: "compare it with null first, or drop nullable"}
+	isInteger    = &hazardKind{tag: "integer", failure: "no such overload", when: "is an integer", help: "test its type first, as in type(self) == int || ..."}
+	isString     = &hazardKind{tag: "string", failure: "no such overload", when: "is a string", help: "test its type first, as in type(self) == string || ..."}
 )
 
 type hazardFinder struct {

@@ -41,7 +41,8 @@ var ImmutabilityBypass = &pass.Check{
 				}
 				if states := findBypass(b, test, n, removable); states != nil {
 					if f := reportBypass(p, v, r, n, removable, states); !direct || n.Name == "spec" && n.Parent.Step == schema.Root {
-						f.Severity, f.Field = check.Note, removable.Field()
+						f.Severity = check.Note
+						f.SetField(removable.Steps())
 					}
 				}
 			}
@@ -102,7 +103,8 @@ func bypass(b *pass.Builder, r *schema.Rule, n, removable *schema.Node, first, s
 func reportBypass(p *pass.Pass, v *schema.Version, r *schema.Rule, n, removable *schema.Node, states []map[string]any) *check.Finding {
 	f := p.ReportRule(v, r, ruleKey, "%s can be changed in spite of the rule `%s`: remove %s, then set it again", n.Field(), text.Shorten(r.Text()), removable.Name)
 	name := removable.Identifier()
-	f.Cause, f.Field = "bypass", n.Field()
+	f.SetField(n.Steps())
+	f.SetCause("bypass")
 	f.Note = "the rule does not refuse the field's removal or its addition; the witness is the last of the three states"
 	f.Help = "on " + removable.Parent.Label() + " add the rule `!has(oldSelf." + name + ") || has(self." + name + ")`, or make the field required"
 	at := sample.Locate(states[2], n)

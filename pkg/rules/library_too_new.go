@@ -33,7 +33,7 @@ version:
 				}
 				f := t.report(p, v, "Kubernetes %s does not compile the %s `%s`: %s",
 					p.CRD.Release, t.key, text.Shorten(t.source()), celrule.CompileMessage(t.expression.TooNew))
-				f.Cause, f.Note, f.Help = t.source(), "the API server refuses the CRD", "write it without that function"
+				f.Note, f.Help = "the API server refuses the CRD", "write it without that function"
 				if first, found := celrule.FirstRelease(t.rule, t.expression); found {
 					f.Help += fmt.Sprintf(", or require Kubernetes %s", first)
 				}

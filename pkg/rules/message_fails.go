@@ -37,7 +37,7 @@ var MessageFails = &pass.Check{
 	},
 }
 
-var unusableText = &hazardKind{help: "make it give one line of text"}
+var unusableText = &hazardKind{tag: "unusable-text", help: "make it give one line of text"}
 
 func checkMessage(p *pass.Pass, v *schema.Version, r *schema.Rule) {
 	b := p.Builder(v)
@@ -89,7 +89,9 @@ func reportMessage(p *pass.Pass, v *schema.Version, message *sample.Planner, h h
 	if h.kind != unusableText {
 		f.Message = "the messageExpression fails to run when " + h.node.Label() + " " + h.kind.when
 	}
-	f.Field, f.Help, f.Note = h.node.Field(), h.kind.help, "the API server shows the rule's source instead"
+	f.SetField(h.node.Steps())
+	f.SetCause(h.kind.tag)
+	f.Help, f.Note = h.kind.help, "the API server shows the rule's source instead"
 	fallback := "failed rule: " + strings.TrimSpace(r.Rule)
 	if r.Message != "" {
 		f.Severity, f.Note, fallback = check.Note, "the API server shows the rule's message instead", strings.TrimSpace(r.Message)

@@ -97,16 +97,19 @@ func showExcess(p *pass.Pass, v *schema.Version, loads []*load, g sample.Growth)
 		return false
 	}
 	f := heaviest.report(p, v, "an object within the declared bounds is refused: its rules together cost more than the %s of one request", text.Thousands(celrule.RequestCostLimit))
+	f.SetCause("request")
 	if r := violations[0].Rule; errors.Is(violations[0].Err, celrule.ErrCallCost) {
 		f.Message = fmt.Sprintf("an object within the declared bounds is refused: the rule `%s` costs more than the %s of one call", text.Shorten(r.Text()), text.Thousands(celrule.CallCostLimit))
-		f.Field, f.At = b.Analyze(r, celrule.Test(r)).Subject().Field(), v.RuleAt(r).Key(ruleKey)
+		f.At = v.RuleAt(r).Key(ruleKey)
+		f.SetField(b.Analyze(r, celrule.Test(r)).Subject().Steps())
+		f.SetCause("call")
 	}
 	var fields []string
 	for n := range g.Sizes {
 		fields = append(fields, n.Field())
 	}
 	slices.Sort(fields)
-	f.Cause, f.Note = violations[0].Err.Error(), "the limits for a write are a tenth of the budgets for a CRD"
+	f.Note = "the limits for a write are a tenth of the budgets for a CRD"
 	f.Help = "lower the bound of " + text.List(fields) + ", or simplify the rule"
 	claim := pass.RefusalFor(&violations[0])
 	claim.Before = before

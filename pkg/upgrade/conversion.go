@@ -22,7 +22,9 @@ func MissingConversion(ctx context.Context, c *crd.CRD, cluster Cluster) []check
 		return nil
 	}
 	f := ConversionMissing.New(fmt.Sprintf("the conversion webhook's Service %s/%s does not exist", service.Namespace, service.Name))
-	f.CRD, f.Field, f.At = c.Name(), "apiVersion", fieldpath.Pointer{"spec", "conversion", "webhook", "clientConfig", "service"}
+	f.SetField(fieldpath.Pointer{"apiVersion"})
+	f.SetCause(service.Namespace, service.Name)
+	f.CRD, f.At = c.Name(), fieldpath.Pointer{"spec", "conversion", "webhook", "clientConfig", "service"}
 	f.Note, f.Help = "until it does, objects in another version can be neither read nor deleted", "deploy the webhook, or correct the Service's name and namespace"
 	return []check.Finding{f}
 }

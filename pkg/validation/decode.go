@@ -43,7 +43,7 @@ func Decode(manifest map[string]any, release schema.Release) (*schema.CRD, []che
 	c, unknown, err := schema.Decode(manifest, release)
 	if malformed, ok := errors.AsType[*schema.DecodeError](err); ok {
 		_, findings := refuse(malformed.At, malformed.Error(), "")
-		findings[0].Field = fieldAt(malformed.At)
+		findings[0].SetField(fieldAt(malformed.At))
 		return nil, findings
 	}
 	var findings []check.Finding
@@ -66,10 +66,12 @@ func unknownKeyFinding(c *schema.CRD, key schema.UnknownKey) check.Finding {
 		f.Version = v.Name
 	}
 	if n == nil {
+		f.SetCause(name, key.At[:len(key.At)-1])
 		f.Message += " in " + strings.Join(append([]string{"the CRD"}, key.At[:len(key.At)-1]...), " > ")
 		return f
 	}
-	f.Field = fieldAt(key.At)
+	f.SetField(fieldAt(key.At))
+	f.SetCause(name)
 	if known := closest(name, schemaKeywords()); known != "" && len(rest) == 1 {
 		f.Help = fmt.Sprintf("did you mean %s?", known)
 	}

@@ -49,6 +49,7 @@ func checkEnum(p *pass.Pass, v *schema.Version, n *schema.Node) {
 	}
 	broken := n.ViolationsOfListed(refused[0])[0]
 	f := p.ReportField(v, n, "enum", "the enum's %s can never be used: %s %s", text.List(names), names[0], broken.Reason())
+	f.SetCause(refused...)
 	f.Help = "remove the value, or relax the constraint that refuses it"
 	switch _, isBool := refused[0].(bool); {
 	case broken.Keyword == "type" && n.Type == "array":

@@ -89,10 +89,10 @@ func locate(c *schema.CRD, at fieldpath.Pointer) (v *schema.Version, n *schema.N
 
 // fieldAt returns the field of a custom resource whose schema holds a place in the manifest. Unlike locate,
 // it also works for a schema that could not be prepared.
-func fieldAt(at fieldpath.Pointer) string {
+func fieldAt(at fieldpath.Pointer) fieldpath.Pointer {
 	const root = 5 // spec.versions.N.schema.openAPIV3Schema
 	if len(at) < root || at[root-1] != "openAPIV3Schema" {
-		return ""
+		return nil
 	}
 	var names []string
 	for at = at[root:]; len(at) > 1; at = at[1:] {
@@ -103,10 +103,10 @@ func fieldAt(at fieldpath.Pointer) string {
 		case "items", "additionalProperties":
 			names = append(names, "*")
 		default:
-			return strings.Join(names, ".")
+			return names
 		}
 	}
-	return strings.Join(names, ".")
+	return names
 }
 
 // refusal is one error of the API server, with its place in the manifest.
@@ -155,21 +155,23 @@ var firstField = regexp.MustCompile(`\bself(\.\w+){1,2}`)
 func (r *refusal) report(p *pass.Pass) {
 	f := p.Report(r.at, "%s", r.message())
 	f.Note = "the API server refuses the CRD"
+	f.SetCause(r.cause()...)
 	if r.version != nil {
 		f.Version = r.version.Name
 	}
 	if r.node != nil {
-		f.Field = fieldAt(r.at)
+		f.SetField(fieldAt(r.at))
 	}
 	if rule, _ := r.rule(); rule != nil && f.Field == "" {
-		f.Field = strings.TrimPrefix(firstField.FindString(rule.Rule), "self.")
+		f.SetField(strings.Split(firstField.FindString(rule.Rule), ".")[1:])
 	}
 	if path, ok := r.BadValue.(string); ok && r.version != nil && r.node == nil && strings.HasPrefix(path, ".") {
-		f.Field = path[1:] // A selectable field, or a path of the scale subresource.
+		f.SetField(strings.Split(path[1:], ".")) // A selectable field, or a path of the scale subresource.
 	}
 	if r.keyword() == "default" && r.Type != field.ErrorTypeForbidden {
 		if message, help, ok := defaulting.ExplainRefusal(r.node); ok {
 			f.Check, f.Message, f.Help, f.At = defaulting.Invalid.Name, message, help, r.version.NodeAt(r.node).Key("default")
+			f.SetCause(r.node.Default.Object)
 			return
 		}
 	}
@@ -181,6 +183,19 @@ func (r *refusal) report(p *pass.Pass) {
 			}
 			return
 		}
+	}
+}
+
+// cause is the place below the field, or else in the manifest, and the API server's own reason.
+func (r *refusal) cause() []any {
+	_, expression := r.rule()
+	switch {
+	case expression != nil && expression.Err != nil:
+		return []any{text.OneLine(expressionSource(r))}
+	case r.node != nil:
+		return []any{r.keywords.String(), r.Detail}
+	default:
+		return []any{r.path, r.Detail}
 	}
 }
 

@@ -3,7 +3,6 @@ package validation
 import (
 	"slices"
 
-	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -47,7 +46,8 @@ func findDeadAlternatives(p *pass.Pass, v *schema.Version, n *schema.Node) {
 		for _, name := range branch.Required {
 			if n.Property(name) == nil && n.Closed() {
 				f := p.ReportField(v, n, "", "an alternative of %s requires %s, which is not declared, and so can never be chosen", n.Label(), name)
-				f.Severity, f.Field, f.Help = check.Warning, fieldpath.Join(n.Field(), name), "declare the field, or correct its name"
+				f.Severity, f.Help = check.Warning, "declare the field, or correct its name"
+				f.SetField(n.Steps().Key(name))
 				p.Builder(v).ShowLoss(f, sample.Plan{{Node: n, Op: sample.AddKey, Key: name}}, n, name)
 			}
 		}

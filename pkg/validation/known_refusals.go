@@ -53,7 +53,8 @@ func nameRootMetadata(r *refusal, f *check.Finding) {
 	for _, child := range r.node.Children {
 		if child.Name != "name" && child.Name != "generateName" {
 			f.Message = fmt.Sprintf("the root's metadata cannot declare %s", child.Name)
-			f.Field, f.At = child.Field(), r.version.NodeAt(child)
+			f.At = r.version.NodeAt(child)
+			f.SetField(child.Steps())
 			return
 		}
 	}
@@ -62,11 +63,14 @@ func nameRootMetadata(r *refusal, f *check.Finding) {
 func namePrunedDefault(r *refusal, f *check.Finding) {
 	f.Check = defaulting.Pruned.Name
 	if unknown, _ := r.node.Prune(r.node.WithDefaults(r.node.Default.Object)); len(unknown) > 0 {
+		f.SetCause(unknown[0][len(unknown[0])-1])
 		f.Message = fmt.Sprintf("the schema does not declare %s, which the default %s holds", unknown[0], text.Show(r.node.Default.Object))
 	}
 }
 
 func nameStoredVersion(r *refusal, f *check.Finding) {
 	f.Message = fmt.Sprintf("version %v cannot be removed: objects may still be stored in it", r.BadValue)
-	f.Field, f.At = "apiVersion", fieldpath.Pointer{"spec", "versions"}
+	f.At = fieldpath.Pointer{"spec", "versions"}
+	f.SetField(fieldpath.Pointer{"apiVersion"})
+	f.SetCause(r.BadValue)
 }

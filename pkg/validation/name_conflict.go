@@ -61,6 +61,7 @@ func Conflicts(c *apiextensionsv1.CustomResourceDefinition, others []*apiextensi
 		if i >= 0 {
 			f := NameConflict.New(fmt.Sprintf("the name %q is already taken by %s", wanted[i].name, other.Name))
 			f.CRD, f.At, f.Help = c.Name, places[i], "choose another name"
+			f.SetCause(wanted[i].name, other.Name)
 			f.Note = "the API server accepts the CRD and does not give it the name; a new CRD is then never established"
 			findings = append(findings, f)
 		}

@@ -36,7 +36,7 @@ func Object(c *schema.CRD, object, old map[string]any) (apiserver.Outcome, []che
 		for _, each := range c.Served() {
 			served = append(served, each.Name)
 		}
-		f := about.finding(ObjectInvalid, fieldpath.Pointer{"apiVersion"}, "apiVersion", fmt.Sprintf("%s does not serve version %q", c.Name(), about.Version))
+		f := about.finding(ObjectInvalid, fieldpath.Pointer{"apiVersion"}, fieldpath.Pointer{"apiVersion"}, fmt.Sprintf("%s does not serve version %q", c.Name(), about.Version))
 		if len(served) > 0 {
 			f.Help = "it serves " + text.List(served)
 		}
@@ -49,7 +49,9 @@ func Object(c *schema.CRD, object, old map[string]any) (apiserver.Outcome, []che
 	}
 	for _, err := range outcome.Errors {
 		at := fieldpath.Resolve(outcome.Stored, err.Field)
-		findings = append(findings, about.finding(ObjectInvalid, at, v.Root().FieldOf(at), objectMessage(err)))
+		f := about.finding(ObjectInvalid, at, v.Root().StepsOf(at), objectMessage(err))
+		f.SetCause(at, strings.TrimPrefix(err.Detail, err.Field+" in body "))
+		findings = append(findings, f)
 	}
 	return outcome, findings
 }
@@ -77,8 +79,9 @@ func subjectOf(c *schema.CRD, object map[string]any) *subject {
 	return &subject{CRD: c.Name(), Version: version, Object: named}
 }
 
-func (s *subject) finding(c *pass.Check, at fieldpath.Pointer, fieldPath, message string) check.Finding {
+func (s *subject) finding(c *pass.Check, at, path fieldpath.Pointer, message string) check.Finding {
 	f := c.New(message)
-	f.CRD, f.Version, f.Object, f.At, f.Field = s.CRD, s.Version, s.Object, slices.Clone(at), fieldPath
+	f.CRD, f.Version, f.Object, f.At = s.CRD, s.Version, s.Object, slices.Clone(at)
+	f.SetField(path)
 	return f
 }

@@ -20,7 +20,8 @@ var ObjectUnknownField = &pass.Check{
 }
 
 func unknownField(about *subject, v *schema.Version, at fieldpath.Pointer) check.Finding {
-	f := about.finding(ObjectUnknownField, at, v.Root().FieldOf(at), fmt.Sprintf("unknown field %q", at.String()))
+	f := about.finding(ObjectUnknownField, at, v.Root().StepsOf(at), fmt.Sprintf("unknown field %q", at.String()))
+	f.SetCause(at)
 	if holder, rest := v.Root().Follow(at); len(rest) == 1 {
 		if known := closest(rest[0], childNames(holder)); known != "" {
 			f.Help = "did you mean " + known + "?"

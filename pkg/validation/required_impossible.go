@@ -5,7 +5,6 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/celsyntax"
-	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -84,7 +83,7 @@ func childNames(n *schema.Node) []string {
 
 func reportRequired(p *pass.Pass, v *schema.Version, n *schema.Node, name, format string, args ...any) *check.Finding {
 	f := p.ReportField(v, n, "required", format, args...)
-	f.Field = fieldpath.Join(n.Field(), name)
+	f.SetField(n.Steps().Key(name))
 	p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n}}, func(broken *schema.Violation) bool {
 		return broken.Node == n && (broken.Keyword == "required" || broken.Keyword == "allOf" || broken.Rule != nil && name == "status")
 	})

@@ -28,7 +28,8 @@ func Stored(c *schema.CRD, object map[string]any) []check.Finding {
 	var findings []check.Finding
 	for _, broken := range apiserver.StoredViolations(v, object, nil) {
 		// The path has * for the keys of maps, which are the object's data too.
-		f := about.finding(StoredInvalid, nil, broken.Field(), broken.Node.Label()+" "+broken.Reason())
+		f := about.finding(StoredInvalid, nil, broken.Steps(), broken.Node.Label()+" "+broken.Reason())
+		f.SetCause(broken.Constraint())
 		f.Note = "the object cannot be created again as it is"
 		if apiserver.NeverRatcheted(&broken) {
 			f.Note = "the API server refuses even an update that only removes a finalizer"

@@ -26,7 +26,7 @@ var TooLargeToApply = &pass.Check{
 		}
 		if total > metavalidation.TotalAnnotationSizeLimitB {
 			f := p.Report(nil, "the CRD takes %d KiB as JSON, and client-side apply handles at most %d KiB", p.CRD.Size.Manifest>>10, metavalidation.TotalAnnotationSizeLimitB>>10)
-			f.Cause, f.Note = "size", "kubectl apply fails with \"metadata.annotations: Too long\""
+			f.Note = "kubectl apply fails with \"metadata.annotations: Too long\""
 			f.Help = "apply it with --server-side, or drop descriptions (controller-gen crd:maxDescLen=0)"
 		}
 	},

@@ -23,7 +23,7 @@ var TooLargeToStore = &pass.Check{
 	Run: func(p *pass.Pass) {
 		if size := p.CRD.Size; size.Stored > etcdRequestBytes || size.Manifest > serverRequestBytes {
 			f := p.Report(nil, "the CRD takes %d KiB as JSON, and etcd stores at most %d KiB by default", size.Manifest>>10, etcdRequestBytes>>10)
-			f.Cause, f.Note = "size", "a dry run passes, and the real write fails"
+			f.Note = "a dry run passes, and the real write fails"
 			f.Help = "drop descriptions (controller-gen crd:maxDescLen=0) or old versions"
 		}
 	},

@@ -23,7 +23,8 @@ var UnknownFormat = &pass.Check{
 				continue
 			}
 			f := p.ReportField(v, n, "format", "the format %q checks nothing: Kubernetes %s does not know it", format, p.CRD.Release)
-			f.Cause, f.Help = format, "use a known format, such as uri, hostname, ipv4 or date-time, or a pattern"
+			f.SetCause(format)
+			f.Help = "use a known format, such as uri, hostname, ipv4 or date-time, or a pattern"
 			if schema.NewestRelease.KnowsFormat("string", format) {
 				f.Help = "use a pattern until the cluster is newer"
 			}

@@ -89,7 +89,7 @@ func TestOtherFilesAreNeitherReadNorReplaced(t *testing.T) {
 	} {
 		path := write(t, text)
 		_, loadErr := LoadBaseline(path)
-		for _, err := range []error{loadErr, Baseline{}.Save(path)} {
+		for _, err := range []error{loadErr, NewBaseline().Save(path)} {
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, want %q", text, err, want)
 			}

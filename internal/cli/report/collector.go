@@ -15,7 +15,7 @@ import (
 type Filter struct {
 	MinSeverity, FailOn check.Severity
 	// Baseline may be nil.
-	Baseline Baseline
+	Baseline *Baseline
 	// Record makes the findings of this run the baseline, in place of any other.
 	Record bool
 }
@@ -37,18 +37,17 @@ type Collector struct {
 	skipped map[string]int
 	byCRD   map[string]*CRDSummary
 	audited []string
-	used    map[baselineKey]bool
 	hidden  int
 }
 
 // NewCollector returns an empty collector.
 func NewCollector(filter Filter) *Collector {
 	if filter.Record {
-		filter.Baseline = Baseline{}
+		filter.Baseline = NewBaseline()
 	}
 	return &Collector{
 		filter: filter, report: Report{Findings: []Finding{}, FailOn: filter.FailOn},
-		skipped: map[string]int{}, byCRD: map[string]*CRDSummary{}, used: map[baselineKey]bool{},
+		skipped: map[string]int{}, byCRD: map[string]*CRDSummary{},
 	}
 }
 
@@ -103,15 +102,10 @@ func (c *Collector) covered(f *Finding) bool {
 	if baseline == nil {
 		return false
 	}
-	key := f.key()
 	if c.filter.Record && f.Severity >= c.filter.Mildest() {
-		baseline[key] = max(baseline[key], f.Severity)
+		baseline.record(f)
 	}
-	if f.Severity > baseline[key] {
-		return false
-	}
-	c.used[key] = true
-	return true
+	return baseline.covers(f)
 }
 
 func (c *Collector) list(findings []Finding, positions []manifest.Position) {
@@ -166,7 +160,7 @@ func (c *Collector) Read(files []*manifest.File) {
 }
 
 // Baseline returns the baseline in use, which is complete once every finding has been added.
-func (c *Collector) Baseline() Baseline { return c.filter.Baseline }
+func (c *Collector) Baseline() *Baseline { return c.filter.Baseline }
 
 // Report returns what has been collected, sorted.
 func (c *Collector) Report() *Report {
@@ -182,7 +176,7 @@ func (c *Collector) Report() *Report {
 		report.ByCRD = append(report.ByCRD, *c.byCRD[name])
 	}
 	if c.filter.Baseline != nil {
-		report.Baseline = &BaselineUse{Hidden: c.hidden, Unused: len(c.filter.Baseline) - len(c.used)}
+		report.Baseline = &BaselineUse{Hidden: c.hidden, Unused: c.filter.Baseline.unused()}
 	}
 	return &report
 }

@@ -34,7 +34,7 @@ func (r *Report) sarif() object {
 			"level":               f.Severity.String(),
 			"message":             sarifText(f.Plain()),
 			"locations":           []object{f.sarifLocation()},
-			"partialFingerprints": object{"crdguard/v1": fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", f.key())))},
+			"partialFingerprints": object{"crdguard/v1": fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", f.baselineKey())))},
 		})
 	}
 	return object{

@@ -65,7 +65,7 @@ func (a *auditor) replay(ctx context.Context, installed *crd.CRD, stored *stored
 
 func (s *storedObjects) giveUp(e *engine.Engine, installed *crd.CRD, reason, help string) {
 	finding := engine.ObjectsUnread.New(fmt.Sprintf("the stored objects were not checked: %s", reason))
-	finding.CRD, finding.Help, finding.Cause = installed.Name(), help, "unread"
+	finding.CRD, finding.Help = installed.Name(), help
 	s.unread, s.other = true, e.Apply([]check.Finding{finding})
 }
 

@@ -161,7 +161,8 @@ func (r *Runner) mutate(document *manifest.Document, apply mutation.Apply) (muta
 	result, err := mutation.Preview(document.Object, apply)
 	if err != nil {
 		finding := engine.InputInvalid.New(err.Error())
-		finding.At, finding.Field, finding.Object = fieldpath.Pointer{"metadata", "namespace"}, "metadata.namespace", objectOf(document)
+		finding.At, finding.Object = fieldpath.Pointer{"metadata", "namespace"}, objectOf(document)
+		finding.SetField(finding.At)
 		finding.Help = "drop -n, or the object's own namespace; kubectl refuses to choose"
 		return result, r.Engine.Apply([]check.Finding{finding})
 	}

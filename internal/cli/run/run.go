@@ -126,6 +126,7 @@ func (r *Runner) addProblem(problem *manifest.Problem, severity check.Severity) 
 	}
 	finding := engine.InputInvalid.New(problem.Message)
 	finding.Severity, finding.Help = severity, problem.Help
+	finding.SetCause(problem.Message)
 	r.Out.AddAt(problem.Position, r.Engine.Apply([]check.Finding{finding}))
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
@@ -56,7 +57,8 @@ func (p *Pass) Run(c *Check) []check.Finding {
 	return findings
 }
 
-// Report adds a finding about the whole CRD, and returns it for the check to complete.
+// Report adds a finding about the whole CRD, and returns it for the check to complete. A check that can
+// find several faults at one field tells them apart with SetCause; otherwise they are merged into one.
 func (p *Pass) Report(at fieldpath.Pointer, format string, args ...any) *check.Finding {
 	f := p.running.New(fmt.Sprintf(format, args...))
 	f.CRD, f.At = p.CRD.Name(), at
@@ -71,14 +73,20 @@ func (p *Pass) ReportField(v *schema.Version, n *schema.Node, keyword, format st
 		at = append(at, keyword)
 	}
 	f := p.Report(at, format, args...)
-	f.Version, f.Field = v.Name, n.Field()
+	f.Version = v.Name
+	f.SetField(n.Steps())
 	return f
 }
 
-// ReportRule adds a finding about a rule's source or its messageExpression, as key says.
+// ReportRule adds a finding about a rule's source or its messageExpression, as key says. That source is its cause.
 func (p *Pass) ReportRule(v *schema.Version, r *schema.Rule, key, format string, args ...any) *check.Finding {
 	f := p.ReportField(v, r.Node, "", format, args...)
 	f.At = v.RuleAt(r).Key(key)
+	source := r.Rule
+	if key == "messageExpression" {
+		source = r.MessageExpression
+	}
+	f.SetCause(text.OneLine(source))
 	return f
 }
 

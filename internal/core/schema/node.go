@@ -112,9 +112,12 @@ func (n *Node) Steps() fieldpath.Pointer {
 }
 
 // FieldOf is Field for a value at a place below n, which the schema need not declare.
-func (n *Node) FieldOf(at fieldpath.Pointer) string {
+func (n *Node) FieldOf(at fieldpath.Pointer) string { return n.StepsOf(at).String() }
+
+// StepsOf is FieldOf before it is joined.
+func (n *Node) StepsOf(at fieldpath.Pointer) fieldpath.Pointer {
 	last, rest := n.Follow(at)
-	return fieldpath.Join(last.Field(), rest...)
+	return last.Steps().Key(rest...)
 }
 
 // Follow returns the last node on the way to a place in a value of n, and the steps that remain.

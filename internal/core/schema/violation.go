@@ -40,11 +40,22 @@ func SortViolations(violations []Violation) []Violation {
 }
 
 // Field returns the path of the field at fault.
-func (v *Violation) Field() string {
+func (v *Violation) Field() string { return v.Steps().String() }
+
+// Steps is Field before it is joined.
+func (v *Violation) Steps() fieldpath.Pointer {
 	if v.Key != "" && v.Keyword == "required" {
-		return fieldpath.Join(v.Node.Field(), v.Key)
+		return v.Node.Steps().Key(v.Key)
 	}
-	return v.Node.Field()
+	return v.Node.Steps()
+}
+
+// Constraint names what is broken, for a finding's cause: a rule's source, or else the keyword.
+func (v *Violation) Constraint() string {
+	if v.Rule != nil {
+		return v.Rule.Text()
+	}
+	return v.Keyword
 }
 
 // Reason ends a sentence whose subject is the value. It quotes the schema and never the value.
