@@ -51,7 +51,7 @@ func New(config *rest.Config) (*Client, error) {
 // Release returns the known release closest to the one that the API server behaves as.
 func (c *Client) Release(ctx context.Context) (crd.Release, error) {
 	var info version.Info
-	if _, err := fetch(ctx, c.rest.Get().AbsPath("version"), &info); err != nil {
+	if err := fetch(ctx, c.rest.Get().AbsPath("version"), &info); err != nil {
 		return 0, fmt.Errorf("read the cluster's version: %w", err)
 	}
 	if minor, err := strconv.ParseUint(info.EmulationMinor, 10, 16); err == nil {
@@ -85,7 +85,7 @@ func (c *Client) Resource(ctx context.Context, kind runtimeschema.GroupVersionKi
 		return nil, nil
 	}
 	var list metav1.APIResourceList
-	_, err := fetch(ctx, c.rest.Get().AbsPath(root, kind.Group).Resource(kind.Version), &list)
+	err := fetch(ctx, c.rest.Get().AbsPath(root, kind.Group).Resource(kind.Version), &list)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("discover %s: %w", kind.GroupVersion(), err)
 	}
@@ -98,15 +98,15 @@ func (c *Client) Resource(ctx context.Context, kind runtimeschema.GroupVersionKi
 	return nil, nil
 }
 
-// fetch decodes the response into result and returns its size in bytes.
-func fetch(ctx context.Context, request *rest.Request, result any) (int, error) {
+// fetch decodes the response into result.
+func fetch(ctx context.Context, request *rest.Request, result any) error {
 	response := request.Do(ctx)
 	if err := response.Error(); err != nil {
-		return 0, err
+		return err
 	}
 	body, err := response.Raw()
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return len(body), json.Unmarshal(body, result)
+	return json.Unmarshal(body, result)
 }

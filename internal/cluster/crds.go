@@ -24,7 +24,7 @@ func (c *Client) crdRequest() *rest.Request {
 // CRD returns the manifest of an installed CRD. If there is none, apierrors.IsNotFound holds for the error.
 func (c *Client) CRD(ctx context.Context, name string) (map[string]any, error) {
 	var manifest map[string]any
-	if _, err := fetch(ctx, c.crdRequest().Name(name), &manifest); err != nil {
+	if err := fetch(ctx, c.crdRequest().Name(name), &manifest); err != nil {
 		return nil, fmt.Errorf("read the CRD %s: %w", name, err)
 	}
 	return manifest, nil

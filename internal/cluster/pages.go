@@ -2,13 +2,14 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
-	"strconv"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -16,19 +17,16 @@ import (
 	"github.com/crdguard/crdguard/pkg/upgrade"
 )
 
-// An object can take a kilobyte or a megabyte, and a list can only be limited by count. So the first page
-// is short, and each later one is sized by the objects of the one before.
-const (
-	firstPageSize = 20
-	pageBytes     = 4 << 20
-)
+// unknownCount is upgrade.Page's Remaining until the API server has told it.
+const unknownCount = -1
 
-// Upgrade returns what judging an update needs to know of this cluster.
+// Upgrade returns what the review of an update needs to know of this cluster.
 func (c *Client) Upgrade() upgrade.Cluster {
 	return upgrade.Cluster{Objects: c, ServiceExists: c.ServiceExists}
 }
 
-// Pages lists a CRD's objects in all namespaces, at most size to a page. It implements upgrade.Store.
+// Pages lists a CRD's objects in all namespaces. A page has at most size objects, and at most 256 KiB of
+// JSON unless it is one object. It implements upgrade.Store.
 func (c *Client) Pages(ctx context.Context, of *crd.CRD, version string, size int) iter.Seq2[upgrade.Page, error] {
 	return c.PagesIn(ctx, metav1.NamespaceAll, of, version, size)
 }
@@ -42,70 +40,83 @@ func (c *Client) PagesIn(ctx context.Context, namespace string, of *crd.CRD, ver
 	return pages(ctx, of.Name(), request, size)
 }
 
-// pages fetches the next page while the consumer works on one. A list that does not reach its end yields an error.
+// pages reads ahead while the consumer works, but decodes only the page that the consumer asks for, since
+// decoded values can take forty times the memory of their JSON. A list that does not reach its end yields an error.
 func pages(ctx context.Context, what string, request func() *rest.Request, size int) iter.Seq2[upgrade.Page, error] {
 	return func(yield func(upgrade.Page, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
+		fail := func(err error) {
+			yield(upgrade.Page{Remaining: unknownCount}, fmt.Errorf("list %s: %w", what, err))
+		}
 
-		var err error
-		fetched := make(chan upgrade.Page)
+		list := newLister(request, size)
+		var listErr error
 		go func() {
-			defer close(fetched)
-			err = list(ctx, request, max(size, 1), fetched)
+			defer close(list.batches)
+			listErr = list.run(ctx)
 		}()
-		for page := range fetched {
+
+		decoder := pageDecoder{remaining: unknownCount, delivered: sets.New[types.NamespacedName]()}
+		for batch := range list.batches {
+			list.readAhead.Release(batch.weight())
+			page, err := decoder.decode(batch)
+			if err != nil {
+				fail(err)
+				return
+			}
 			if !yield(page, nil) {
 				return
 			}
 		}
-		if err != nil {
-			yield(upgrade.Page{Remaining: -1}, fmt.Errorf("list %s: %w", what, err))
+		if listErr != nil {
+			fail(listErr)
 		}
 	}
 }
 
-func list(ctx context.Context, request func() *rest.Request, size int, out chan<- upgrade.Page) error {
-	limit, token := min(size, firstPageSize), ""
-	for {
-		var body struct {
-			Metadata metav1.ListMeta  `json:"metadata"`
-			Items    []map[string]any `json:"items"`
+// pageDecoder turns the batches of one list into pages, in which each object appears once.
+type pageDecoder struct {
+	remaining int64
+	// delivered names the objects that a repeated request could bring again.
+	delivered sets.Set[types.NamespacedName]
+}
+
+func (d *pageDecoder) decode(b batch) (upgrade.Page, error) {
+	objects := make([]map[string]any, 0, len(b.items))
+	for _, item := range b.items {
+		var object unstructured.Unstructured
+		if err := json.Unmarshal(item, &object.Object); err != nil {
+			return upgrade.Page{}, err
 		}
-		bytes, err := fetch(ctx, request().Param("limit", strconv.Itoa(limit)).Param("continue", token), &body)
-		if resume := resumeToken(err); resume != "" && resume != token {
-			token = resume
+		name := types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+		if b.mayRepeat && d.delivered.Has(name) {
 			continue
 		}
-		if err != nil {
-			return err
-		}
-		select {
-		case out <- upgrade.Page{Items: body.Items, Remaining: remaining(&body.Metadata)}:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-		if token = body.Metadata.Continue; token == "" {
-			return nil
-		}
-		limit = min(size, max(1, len(body.Items)*(pageBytes>>10)/max(1, bytes>>10)))
+		d.delivered.Insert(name)
+		objects = append(objects, object.Object)
 	}
-}
 
-// resumeToken returns the token with which a list goes on after etcd has compacted its snapshot away.
-func resumeToken(err error) string {
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) {
-		return status.ErrStatus.Continue
-	}
-	return ""
-}
-
-func remaining(list *metav1.ListMeta) int64 {
 	switch {
-	case list.Continue == "":
-		return 0
-	case list.RemainingItemCount != nil:
-		return *list.RemainingItemCount
+	case b.end != nil:
+		d.remaining = remainingAfter(b.end)
+	case d.remaining > int64(len(objects)):
+		d.remaining -= int64(len(objects))
+	default:
+		d.remaining = unknownCount
 	}
-	return -1
+	if b.end != nil && !b.mayRepeat {
+		clear(d.delivered)
+	}
+	return upgrade.Page{Items: objects, Remaining: d.remaining}, nil
+}
+
+func remainingAfter(response *metav1.ListMeta) int64 {
+	switch {
+	case response.Continue == "":
+		return 0
+	case response.RemainingItemCount != nil:
+		return *response.RemainingItemCount
+	}
+	return unknownCount
 }

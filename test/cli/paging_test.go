@@ -39,7 +39,7 @@ func TestLargeObjectsComeInShortPagesAcrossACompaction(t *testing.T) {
 			return apierrors.IsResourceExpired(err)
 		})
 	}
-	if want := []int{20, 16, 16, 8}; !slices.Equal(sizes, want) {
+	if want := slices.Repeat([]int{1}, count); !slices.Equal(sizes, want) {
 		t.Errorf("the pages had %v objects, want %v", sizes, want)
 	}
 }
