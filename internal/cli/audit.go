@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/crdguard/crdguard/internal/cli/report"
@@ -19,16 +21,25 @@ With -n it reads the objects of that namespace only.`,
   crdguard audit --context staging brokers.example.com`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	o := bindOptions(command, report.Formats...)
-	o.useCluster = true
+	s := NewSession(command, report.Formats...).WithStoredObjects()
+	s.UseCluster = true
 	skipObjects := command.Flags().Bool("skip-objects", false, "judge the CRDs only")
 	command.RunE = func(command *cobra.Command, names []string) error {
 		work := func(runner *run.Runner) error {
-			line := newProgress(command.ErrOrStderr())
-			defer line.clear()
-			return runner.Audit(command.Context(), run.AuditInput{Names: names, SkipObjects: *skipObjects, Progress: line.show})
+			line := NewProgress(command.ErrOrStderr())
+			defer line.Clear()
+			show := func(crds, total, objects int64) { line.Show(auditProgress(crds, total, objects)) }
+			return runner.Audit(command.Context(), run.AuditInput{Names: names, SkipObjects: *skipObjects, Progress: show})
 		}
-		return o.judge(command, &inputs{}, work, o.toOutput(command))
+		return s.Run(work, s.ToOutput)
 	}
 	return command
+}
+
+func auditProgress(crds, total, objects int64) string {
+	of := ""
+	if total > 0 {
+		of = fmt.Sprintf(" of %d", total)
+	}
+	return fmt.Sprintf("Audited %d%s CRDs and %s", crds, of, report.Count(int(objects), "stored object"))
 }

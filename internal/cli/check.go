@@ -13,16 +13,16 @@ type crdFlags struct {
 	required bool
 }
 
-func bindCRDFlags(command *cobra.Command, o *options) *crdFlags {
+func bindCRDFlags(command *cobra.Command, s *Session) *crdFlags {
 	c, flags := new(crdFlags), command.Flags()
 	flags.StringArrayVar(&c.paths, "crds", nil, "use the CRDs at this `path` without judging them (repeatable)")
-	flags.BoolVar(&o.useCluster, "cluster", false, "use the cluster's CRDs without judging them")
+	flags.BoolVar(&s.UseCluster, "cluster", false, "use the cluster's CRDs without judging them")
 	flags.BoolVar(&c.required, "require-crds", false, "fail on a custom resource that has no CRD")
 	return c
 }
 
-func (c *crdFlags) input(in *inputs, paths []string) run.CheckInput {
-	return run.CheckInput{Files: in.find(paths...), CRDs: in.find(c.paths...), RequireCRDs: c.required}
+func (c *crdFlags) input(s *Session, paths []string) run.CheckInput {
+	return run.CheckInput{Files: s.Find(paths...), CRDs: s.Find(c.paths...), RequireCRDs: c.required}
 }
 
 func newCheck() *cobra.Command {
@@ -36,15 +36,14 @@ from --cluster. Objects of other kinds are counted as skipped.`,
 		Example: `  crdguard check config/crd
   crdguard check --crds config/crd config/samples
   helm template my-chart --include-crds | crdguard check -`,
-		Args: needs(pathsArgument),
+		Args: Needs(PathsArgument),
 	}
-	o := bindFileOptions(command, report.Formats...)
-	crds := bindCRDFlags(command, o)
+	s := NewSession(command, report.Formats...).WithFiles()
+	crds := bindCRDFlags(command, s)
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		in := inputs{stdin: command.InOrStdin()}
-		input := crds.input(&in, paths)
+		input := crds.input(s, paths)
 		work := func(runner *run.Runner) error { return runner.Check(command.Context(), input) }
-		return o.judge(command, &in, work, o.toOutput(command))
+		return s.Run(work, s.ToOutput)
 	}
 	return command
 }

@@ -22,13 +22,15 @@ const (
 	exitCouldNotRun = 2
 )
 
-// errFailed ends a command whose report says all that there is to say.
-var errFailed = errors.New("there are findings at or above --fail-on")
+// ErrFailed ends a command whose report says all that there is to say.
+var ErrFailed = errors.New("there are findings at or above --fail-on")
 
 // Main runs crdguard with the process's arguments, the program's name first, and returns the exit status.
-func Main(ctx context.Context, args []string) int {
+// The commands that write to a cluster are passed in, so that the webhook does not link them.
+func Main(ctx context.Context, args []string, more ...*cobra.Command) int {
 	name, args := strings.TrimSuffix(filepath.Base(args[0]), ".exe"), args[1:]
 	root := newRoot()
+	root.AddCommand(more...)
 	if strings.HasPrefix(name, "kubectl") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl crdguard"}
 	}
@@ -55,7 +57,7 @@ func execute(ctx context.Context, command *cobra.Command, args []string) int {
 	switch err := command.ExecuteContext(ctx); {
 	case err == nil:
 		return exitPassed
-	case errors.Is(err, errFailed):
+	case errors.Is(err, ErrFailed):
 		return exitFailed
 	default:
 		command.PrintErrln("crdguard:", text.Printable(err.Error()))
@@ -96,8 +98,8 @@ func versionLine() string {
 	return fmt.Sprintf("crdguard %s, for Kubernetes %s to %s\n", version.String(), crd.OldestRelease, crd.NewestRelease)
 }
 
-// needs checks that a command has arguments, and names them if it has none.
-func needs(what string) cobra.PositionalArgs {
+// Needs checks that a command has arguments, and names them if it has none.
+func Needs(what string) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return usageError(command, errors.New("give "+what))
@@ -106,4 +108,5 @@ func needs(what string) cobra.PositionalArgs {
 	}
 }
 
-const pathsArgument = "a file, a folder, or - for standard input"
+// PathsArgument is what a command that reads files Needs.
+const PathsArgument = "a file, a folder, or - for standard input"

@@ -106,9 +106,9 @@ func TestShare(t *testing.T) {
 
 func TestProgressOverwritesOneLine(t *testing.T) {
 	var out strings.Builder
-	line := progress{out: &out}
-	line.show(3, 10, 1)
-	line.clear()
+	line := Progress{out: &out}
+	line.Show(auditProgress(3, 10, 1))
+	line.Clear()
 	if want := clearLine + "Audited 3 of 10 CRDs and 1 stored object" + clearLine; out.String() != want {
 		t.Errorf("got %q, want %q", &out, want)
 	}

@@ -25,43 +25,42 @@ that is over or near its budget, compute bounds that make it fit.
 
 The formats other than text and json hold the findings only.`,
 		Example: "  crdguard cost config/crd",
-		Args:    needs(pathsArgument),
+		Args:    Needs(PathsArgument),
 	}
-	o := bindFileOptions(command, report.Formats...)
+	s := NewSession(command, report.Formats...).WithFiles()
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		in := inputs{stdin: command.InOrStdin()}
-		files := in.find(paths...)
+		files := s.Find(paths...)
 		var costs []rules.SchemaCost
 		work := func(runner *run.Runner) (err error) {
 			costs, err = runner.Cost(command.Context(), files)
 			return err
 		}
-		return o.judge(command, &in, work, func(result *report.Report) error { return o.writeCosts(command, costs, result) })
+		return s.Run(work, func(result *report.Report) error { return s.writeCosts(command, costs, result) })
 	}
 	return command
 }
 
-func (o *options) writeCosts(command *cobra.Command, costs []rules.SchemaCost, result *report.Report) error {
-	if o.output == report.JSON {
+func (s *Session) writeCosts(command *cobra.Command, costs []rules.SchemaCost, result *report.Report) error {
+	if s.Output == report.JSON {
 		return report.WriteJSON(command.OutOrStdout(), struct {
 			Schemas []rules.SchemaCost `json:"schemas"`
 			*report.Report
 		}{costs, result})
 	}
-	if o.output != report.Text {
-		return o.toOutput(command)(result)
+	if s.Output != report.Text {
+		return s.ToOutput(result)
 	}
 	out := bufio.NewWriter(command.OutOrStdout())
 	if len(costs) == 0 {
 		fmt.Fprintf(out, "No CEL rules to estimate in %s.\n", report.Count(result.Summary.CRDs, "CRD"))
 	}
 	for i := range costs {
-		writeSchemaCost(out, &costs[i], o.color.palette(command.OutOrStdout()))
+		writeSchemaCost(out, &costs[i], s.Palette())
 	}
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	return o.toErrors(command)(result)
+	return s.ToErrors(result)
 }
 
 // writeSchemaCost leaves errors to out, which keeps the first.

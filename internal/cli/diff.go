@@ -21,24 +21,23 @@ Supply them with --objects, or read them and the old CRDs with --cluster.`,
 		Example: `  crdguard diff v1/crds v2/crds --objects backup
   helm template my-chart --include-crds | crdguard diff --cluster -`,
 	}
-	o := bindFileOptions(command, report.Formats...)
-	command.Flags().BoolVar(&o.useCluster, "cluster", false, "take the old CRDs and the stored objects from the cluster")
+	s := NewSession(command, report.Formats...).WithFiles().WithStoredObjects()
+	command.Flags().BoolVar(&s.UseCluster, "cluster", false, "take the old CRDs and the stored objects from the cluster")
 	objects := command.Flags().StringArray("objects", nil, "take the stored objects from this `path` (repeatable)")
 	command.Args = func(command *cobra.Command, paths []string) error {
-		if o.useCluster && len(paths) == 0 || !o.useCluster && len(paths) != 2 {
+		if s.UseCluster && len(paths) == 0 || !s.UseCluster && len(paths) != 2 {
 			return usageError(command, errors.New("give OLD and NEW, or --cluster and NEW"))
 		}
 		return nil
 	}
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		oldPaths, newPaths := paths[:1], paths[1:]
-		if o.useCluster {
+		if s.UseCluster {
 			oldPaths, newPaths = nil, paths
 		}
-		in := inputs{stdin: command.InOrStdin()}
-		input := run.DiffInput{Old: in.find(oldPaths...), New: in.find(newPaths...), Objects: in.find(*objects...)}
+		input := run.DiffInput{Old: s.Find(oldPaths...), New: s.Find(newPaths...), Objects: s.Find(*objects...)}
 		work := func(runner *run.Runner) error { return runner.Diff(command.Context(), input) }
-		return o.judge(command, &in, work, o.toOutput(command))
+		return s.Run(work, s.ToOutput)
 	}
 	return command
 }

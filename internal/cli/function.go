@@ -49,13 +49,12 @@ not a terminal.
 The data of the functionConfig can set these flags: ` + strings.Join(functionSettings, ", ") + ".",
 		Args: cobra.NoArgs,
 	}
-	o := bindOptions(command, formatYAML)
-	crds := bindCRDFlags(command, o)
+	s := NewSession(command, formatYAML)
+	crds := bindCRDFlags(command, s)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		in := inputs{stdin: command.InOrStdin()}
-		files := in.find(manifest.Stdin)
-		if in.err != nil {
-			return in.err
+		files := s.Find(manifest.Stdin)
+		if s.findErr != nil {
+			return s.findErr
 		}
 		list, err := krm.Read(files[0])
 		if err != nil {
@@ -64,13 +63,13 @@ The data of the functionConfig can set these flags: ` + strings.Join(functionSet
 		if err := applySettings(command, list.Settings); err != nil {
 			return err
 		}
-		input := crds.input(&in, nil)
-		input.Files, o.allowEmpty = files, list.Empty()
+		input := crds.input(s, nil)
+		input.Files, s.allowEmpty = files, list.Empty()
 		work := func(runner *run.Runner) error { return runner.Check(command.Context(), input) }
-		return o.judge(command, &in, work, func(result *report.Report) error {
+		return s.Run(work, func(result *report.Report) error {
 			list.AddResults(result.Findings)
 			// kustomize shows a function's standard error, and not its results.
-			return errors.Join(list.Write(command.OutOrStdout()), o.toErrors(command)(result))
+			return errors.Join(list.Write(command.OutOrStdout()), s.ToErrors(result))
 		})
 	}
 	return command

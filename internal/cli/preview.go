@@ -20,10 +20,10 @@ filled, change-cause stamped and, for custom resources, pruned and defaulted.
 Findings go to standard error.`,
 		Example: `  crdguard preview --crds config/crd config/samples
   crdguard preview --diff -n shop --old live.yaml app.yaml`,
-		Args: needs(pathsArgument),
+		Args: Needs(PathsArgument),
 	}
-	o, flags := bindFileOptions(command, formatYAML, report.JSON), command.Flags()
-	crds := bindCRDFlags(command, o)
+	s, flags := NewSession(command, formatYAML, report.JSON).WithFiles(), command.Flags()
+	crds := bindCRDFlags(command, s)
 	var input run.PreviewInput
 	old := flags.StringArray("old", nil, "judge as updates of the objects at this `path` (repeatable)")
 	flags.BoolVar(&input.Explain, "diff", false, "print only what changes, and why")
@@ -31,17 +31,16 @@ Findings go to standard error.`,
 	flags.StringVar(&input.Author.Manager, "field-manager", "kubectl-client-side-apply", "field manager's `name` for the change-cause")
 
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		in := inputs{stdin: command.InOrStdin()}
-		input.CheckInput, input.Old = crds.input(&in, paths), in.find(*old...)
-		layout := o.previewLayout(command, input.Explain)
+		input.CheckInput, input.Old = crds.input(s, paths), s.Find(*old...)
+		layout := s.previewLayout(command, input.Explain)
 		input.Render = layout.render
 		var objects []run.Rendered
 		work := func(runner *run.Runner) (err error) {
 			objects, err = runner.Preview(command.Context(), input)
 			return err
 		}
-		return o.judge(command, &in, work, func(result *report.Report) error {
-			return errors.Join(layout.write(command, objects), o.toErrors(command)(result))
+		return s.Run(work, func(result *report.Report) error {
+			return errors.Join(layout.write(command, objects), s.ToErrors(result))
 		})
 	}
 	return command

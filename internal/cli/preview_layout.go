@@ -20,16 +20,16 @@ type previewLayout struct {
 	join   func(io.Writer, [][]byte) error
 }
 
-func (o *options) previewLayout(command *cobra.Command, changesOnly bool) previewLayout {
+func (s *Session) previewLayout(command *cobra.Command, changesOnly bool) previewLayout {
 	switch {
-	case changesOnly && o.output == report.JSON:
+	case changesOnly && s.Output == report.JSON:
 		return previewLayout{changesAsJSON, func(out io.Writer, texts [][]byte) error {
 			return report.WriteJSON(out, map[string]any{"objects": rawJSON(texts)})
 		}}
 	case changesOnly:
-		palette := o.color.palette(command.OutOrStdout())
+		palette := s.Palette()
 		return previewLayout{func(p run.Previewed) ([]byte, error) { return changesAsText(p, palette), nil }, joinWith("")}
-	case o.output == report.JSON:
+	case s.Output == report.JSON:
 		return previewLayout{func(p run.Previewed) ([]byte, error) { return json.Marshal(p.Object) }, joinAsList}
 	default:
 		// kubectl's YAML library quotes just what kubectl would otherwise misread.

@@ -3,175 +3,192 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubectl has it built in too.
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
 	"github.com/crdguard/crdguard/internal/cluster"
-	"github.com/crdguard/crdguard/internal/version"
+	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
 )
 
-const policyFile = ".crdguard.yaml"
+const never = "never"
 
-// start turns the flags into a run.
-func (o *options) start(command *cobra.Command) (*run.Runner, error) {
-	filter, err := o.filter(command)
-	if err != nil {
-		return nil, err
-	}
-	policy, err := loadPolicy(o.config)
-	if err != nil {
-		return nil, err
-	}
-	release := crd.NewestRelease
-	if o.kubernetesVersion != "" {
-		if release, err = crd.ParseRelease(o.kubernetesVersion); err != nil {
-			return nil, fmt.Errorf("--kubernetes-version: %w", err)
-		}
-	}
-	runner := &run.Runner{Out: report.NewCollector(filter), Namespace: o.namespace, AllowEmpty: o.allowEmpty}
-	if o.useCluster {
-		if runner.Cluster, err = o.connect(); err != nil {
-			return nil, err
-		}
-		if o.kubernetesVersion == "" {
-			if release, err = runner.Cluster.Release(command.Context()); err != nil {
-				return nil, err
-			}
-		}
-	}
-	runner.Engine = engine.New(engine.Options{Policy: policy, Release: release, MinSeverity: filter.Mildest()})
-	return runner, nil
-}
+// Session holds the flags that all commands share, and takes a command from them to its report and exit status.
+type Session struct {
+	// UseCluster makes Run connect to a cluster.
+	UseCluster bool
+	// Output is the value of -o.
+	Output report.Format
 
-func (o *options) connect() (*cluster.Client, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	// The default rules would copy a kubeconfig from its place of years ago.
-	rules.ExplicitPath, rules.MigrationRules = o.kubeconfig, nil
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.context}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured; give --kubeconfig or set KUBECONFIG")
-	} else if err != nil {
-		return nil, fmt.Errorf("read the kubeconfig: %w", err)
-	}
-	config.Timeout, config.UserAgent = o.requestTimeout, "crdguard/"+version.String()
-	return cluster.New(config)
-}
+	command                   *cobra.Command
+	kubectl                   kubectlFlags
+	color                     colorMode
+	minSeverity, failOn       string
+	baseline, writeBaseline   string
+	config, kubernetesVersion string
+	allowEmpty, allAffected   bool
 
-func loadPolicy(path string) (*engine.Policy, error) {
-	if path == "" {
-		if path = findPolicy(); path == "" {
-			return engine.DefaultPolicy(), nil
-		}
-	}
-	text, err := manifest.ReadText(path)
-	if err != nil {
-		return nil, fmt.Errorf("read the policy: %w", err)
-	}
-	policy, err := engine.ParsePolicy([]byte(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return policy, nil
-}
-
-// findPolicy looks in the working folder and those above it, up to the root of the repository.
-func findPolicy() string {
-	exists := func(path string) bool {
-		_, err := os.Lstat(path)
-		return err == nil
-	}
-	for folder, _ := os.Getwd(); ; folder = filepath.Dir(folder) {
-		if path := filepath.Join(folder, policyFile); exists(path) {
-			return path
-		}
-		if exists(filepath.Join(folder, ".git")) || folder == filepath.Dir(folder) {
-			return ""
-		}
-	}
-}
-
-// inputs finds the files that a command's arguments and flags name, and keeps the first error.
-type inputs struct {
-	stdin     io.Reader
 	stdinUsed bool
-	err       error
+	// findErr is the first error of Find.
+	findErr error
 }
 
-// find returns nil for no paths, and an empty slice for paths with no files.
-func (in *inputs) find(paths ...string) []*manifest.File {
-	if len(paths) == 0 || in.err != nil {
+// NewSession adds the common flags to a command. The first format is the default.
+func NewSession(command *cobra.Command, formats ...report.Format) *Session {
+	s, flags := &Session{command: command}, command.Flags()
+	chooseOutput(command, &s.Output, formats...)
+	choose(command, &s.color, "color", "", "when to write in color", colorAuto, colorAlways, never)
+	choose(command, &s.minSeverity, "min-severity", "", "mildest finding to list", "warning", "note", "error")
+	choose(command, &s.failOn, "fail-on", "", "mildest finding that gives exit status 1", "error", "warning", "note", never)
+	flags.StringVar(&s.baseline, "baseline", "", "ignore the findings recorded in this `file`")
+	flags.StringVar(&s.writeBaseline, "write-baseline", "", "record this run's findings in a `file` for --baseline")
+	flags.StringVar(&s.config, "config", "", "policy `file` (default: the nearest "+policyFile+")")
+	flags.StringVar(&s.kubernetesVersion, "kubernetes-version", "", "review as this `release` would (default: the cluster's, else the newest known)")
+	s.kubectl.bind(flags)
+	return s
+}
+
+// WithFiles adds the flag of a command that reads files, --allow-empty.
+func (s *Session) WithFiles() *Session {
+	s.command.Flags().BoolVar(&s.allowEmpty, "allow-empty", false, "pass when the input holds no Kubernetes object")
+	return s
+}
+
+// WithStoredObjects adds the flag of a command that reports on stored objects, --all-affected.
+func (s *Session) WithStoredObjects() *Session {
+	s.command.Flags().BoolVar(&s.allAffected, "all-affected", false, "name every affected object, and not only the first few")
+	return s
+}
+
+// Find returns the files at the paths: nil for no paths, and an empty slice for paths with no files.
+// If it fails, Run returns its error and does no work.
+func (s *Session) Find(paths ...string) []*manifest.File {
+	if len(paths) == 0 || s.findErr != nil {
 		return nil
 	}
 	if slices.Contains(paths, manifest.Stdin) {
-		if in.stdinUsed {
-			in.err = errors.New("standard input can stand for only one of the inputs")
+		if s.stdinUsed {
+			s.findErr = errors.New("standard input can stand for only one of the inputs")
 			return nil
 		}
-		in.stdinUsed = true
+		s.stdinUsed = true
 	}
 	var files []*manifest.File
-	files, in.err = manifest.Find(paths, in.stdin)
+	files, s.findErr = manifest.Find(paths, s.command.InOrStdin())
 	return append([]*manifest.File{}, files...)
 }
 
-// judge starts a run, does the work, and concludes, unless a file was not found.
-func (o *options) judge(command *cobra.Command, in *inputs, work func(*run.Runner) error, write func(*report.Report) error) error {
-	if in.err != nil {
-		return in.err
+// Run does the work and hands its report to write. Its error is the command's: ErrFailed if the report fails.
+// If the work returns an error, no report is written.
+func (s *Session) Run(work func(*run.Runner) error, write func(*report.Report) error) error {
+	if s.findErr != nil {
+		return s.findErr
 	}
-	runner, err := o.start(command)
+	filter, err := s.filter()
 	if err != nil {
 		return err
 	}
+	options, err := s.engineOptions(filter)
+	if err != nil {
+		return err
+	}
+	out := report.NewCollector(filter)
+	runner := &run.Runner{Out: out, Namespace: s.kubectl.overrides.Context.Namespace, AllowEmpty: s.allowEmpty}
+	if s.UseCluster {
+		context := ""
+		if len(s.kubectl.contexts) > 1 {
+			return errors.New("give only one --context")
+		} else if len(s.kubectl.contexts) == 1 {
+			context = s.kubectl.contexts[0]
+		}
+		if runner.Config, err = s.kubectl.restConfig(context); err != nil {
+			return err
+		}
+		if runner.Cluster, err = cluster.New(runner.Config); err != nil {
+			return err
+		}
+		if s.kubernetesVersion == "" {
+			if options.Release, err = runner.Cluster.Release(s.command.Context()); err != nil {
+				return err
+			}
+		}
+	}
+	runner.Engine = engine.New(options)
 	if err := work(runner); err != nil {
 		return err
 	}
-	return o.conclude(runner, write)
+	return s.conclude(out, write)
 }
 
-// conclude writes the baseline if one is wanted, hands the report to write, and returns errFailed if it fails.
-func (o *options) conclude(runner *run.Runner, write func(*report.Report) error) error {
-	if o.writeBaseline != "" {
-		if err := runner.Out.Baseline().Save(o.writeBaseline); err != nil {
+func (s *Session) filter() (filter report.Filter, err error) {
+	filter = report.Filter{FailOn: check.Off, Record: s.writeBaseline != ""}
+	if filter.MinSeverity, err = check.ParseSeverity(s.minSeverity); err != nil {
+		return filter, err
+	}
+	if s.failOn != never {
+		if filter.FailOn, err = check.ParseSeverity(s.failOn); err != nil {
+			return filter, err
+		}
+		// What fails the run is listed, unless the user says otherwise.
+		if !s.command.Flags().Changed("min-severity") {
+			filter.MinSeverity = filter.Mildest()
+		}
+	}
+	if s.baseline != "" && !filter.Record {
+		filter.Baseline, err = report.LoadBaseline(s.baseline)
+	}
+	return filter, err
+}
+
+func (s *Session) engineOptions(filter report.Filter) (engine.Options, error) {
+	policy, err := loadPolicy(s.config)
+	if err != nil {
+		return engine.Options{}, err
+	}
+	options := engine.Options{Policy: policy, Release: crd.NewestRelease, MinSeverity: filter.Mildest(), AllAffected: s.allAffected}
+	if s.kubernetesVersion != "" {
+		if options.Release, err = crd.ParseRelease(s.kubernetesVersion); err != nil {
+			return options, fmt.Errorf("--kubernetes-version: %w", err)
+		}
+	}
+	return options, nil
+}
+
+// conclude writes the baseline if one is wanted, hands the report to write, and returns ErrFailed if it fails.
+func (s *Session) conclude(out *report.Collector, write func(*report.Report) error) error {
+	if s.writeBaseline != "" {
+		if err := out.Baseline().Save(s.writeBaseline); err != nil {
 			return err
 		}
 	}
-	result := runner.Out.Report()
+	result := out.Report()
 	result.Checks = engine.Checks()
 	if err := write(result); err != nil {
 		return err
 	}
 	if result.Failed() {
-		return errFailed
+		return ErrFailed
 	}
 	return nil
 }
 
-// toOutput writes a report as the command's result.
-func (o *options) toOutput(command *cobra.Command) func(*report.Report) error {
-	return func(result *report.Report) error {
-		return result.Write(command.OutOrStdout(), o.output, o.color.palette(command.OutOrStdout()))
-	}
+// Palette says whether to write standard output in colour.
+func (s *Session) Palette() report.Palette { return s.color.palette(s.command.OutOrStdout()) }
+
+// ToOutput writes a report as the command's result.
+func (s *Session) ToOutput(result *report.Report) error {
+	return result.Write(s.command.OutOrStdout(), s.Output, s.Palette())
 }
 
-// toErrors writes a report beside the command's result, if it has anything to say.
-func (o *options) toErrors(command *cobra.Command) func(*report.Report) error {
-	return func(result *report.Report) error {
-		if len(result.Findings) == 0 && !result.Failed() {
-			return nil
-		}
-		return result.Write(command.ErrOrStderr(), report.Text, o.color.palette(command.ErrOrStderr()))
+// ToErrors writes a report beside the command's result, if it has anything to say.
+func (s *Session) ToErrors(result *report.Report) error {
+	if len(result.Findings) == 0 && !result.Failed() {
+		return nil
 	}
+	return result.Write(s.command.ErrOrStderr(), report.Text, s.color.palette(s.command.ErrOrStderr()))
 }

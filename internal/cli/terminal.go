@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/crdguard/crdguard/internal/cli/report"
+	"github.com/crdguard/crdguard/internal/core/text"
 )
 
 type colorMode string
@@ -35,32 +36,31 @@ const (
 	clearLine        = "\r\x1b[K"
 )
 
-// progress keeps one line of a terminal up to date.
-type progress struct {
+// Progress keeps one line of a terminal up to date, and writes nothing elsewhere. It is safe for concurrent use.
+type Progress struct {
 	out   io.Writer
 	mu    sync.Mutex
 	shown time.Time
 }
 
-func newProgress(out io.Writer) *progress {
+// NewProgress returns a line on out.
+func NewProgress(out io.Writer) *Progress {
 	if !takesControlCodes(out) {
 		out = io.Discard
 	}
-	return &progress{out: out}
+	return &Progress{out: out}
 }
 
-func (p *progress) show(crds, total, objects int64) {
+// Show replaces the line, unless it has only just been written.
+func (p *Progress) Show(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Since(p.shown) < progressInterval {
 		return
 	}
 	p.shown = time.Now()
-	of := ""
-	if total > 0 {
-		of = fmt.Sprintf(" of %d", total)
-	}
-	fmt.Fprintf(p.out, "%sAudited %d%s CRDs and %s", clearLine, crds, of, report.Count(int(objects), "stored object"))
+	fmt.Fprint(p.out, clearLine, text.Printable(line))
 }
 
-func (p *progress) clear() { fmt.Fprint(p.out, clearLine) }
+// Clear removes the line.
+func (p *Progress) Clear() { fmt.Fprint(p.out, clearLine) }

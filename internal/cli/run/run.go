@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cluster"
@@ -24,6 +26,8 @@ type Runner struct {
 	Out    *report.Collector
 	// Cluster is nil when no cluster is to be read.
 	Cluster *cluster.Client
+	// Config is how Cluster is reached, for a command that makes clients of its own.
+	Config *rest.Config
 	// Namespace is kubectl's -n.
 	Namespace string
 	// AllowEmpty turns ErrEmpty off.
