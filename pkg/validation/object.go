@@ -1,6 +1,8 @@
 package validation
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,12 +44,17 @@ func Object(c *schema.CRD, object, old map[string]any) (apiserver.Outcome, []che
 		}
 		return apiserver.Outcome{Stored: object}, []check.Finding{f}
 	}
-	outcome := apiserver.Write(v, object, old)
+	outcome := apiserver.Server{CRD: c}.Apply(context.Background(), object, old)
 	var findings []check.Finding
 	for _, at := range outcome.Pruned {
 		findings = append(findings, unknownField(about, v, at))
 	}
+	// The API server meets fields in no fixed order.
+	slices.SortStableFunc(outcome.Errors, func(a, b *field.Error) int { return cmp.Compare(a.Field, b.Field) })
 	for _, err := range outcome.Errors {
+		if apiserver.OnlySaysRulesWereSkipped(err) {
+			continue
+		}
 		at := fieldpath.Resolve(outcome.Stored, err.Field)
 		f := about.finding(ObjectInvalid, at, v.Root().StepsOf(at), objectMessage(err))
 		f.SetCause(at, strings.TrimPrefix(err.Detail, err.Field+" in body "))

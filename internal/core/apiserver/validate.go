@@ -1,118 +1,137 @@
 package apiserver
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"maps"
-	"math"
 	"slices"
-	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
-	metavalidation "k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/apiserver/pkg/cel/common"
-	"k8s.io/apiserver/pkg/storage/names"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
-// validate returns the API server's errors for a decoded object. The walkers of this package prove most
-// objects valid; the API server's own validators judge the rest.
-func validate(v *schema.Version, object, old map[string]any, meta *metav1.ObjectMeta) field.ErrorList {
-	object = named(v, object, meta)
-	errs := metavalidation.ValidateObjectMeta(meta, v.CRD.Namespaced(), metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
-	errs = append(errs, ScaleErrors(v, object)...)
+// validate returns what refuses the write. The walkers of packages schema and celrule find the violations, and may
+// clear an object alone. The API server's own validators then confirm each kind of violation and word it.
+func (w *write) validate(ctx context.Context) ([]schema.Violation, field.ErrorList) {
+	v := &validation{write: w, object: withGeneratedName(w.object), old: withGeneratedName(w.old)}
+	v.ratchet = newRatchet(w.version, v.object, v.old, w.statusOnly)
 
-	root := v.Root()
-	var previous any
-	var correlation *common.CorrelatedObject
-	if old != nil {
-		previous = old
-		correlation = common.NewCorrelatedObject(object, old, &model.Structural{Structural: &root.Structural})
+	values, embedded, lists := v.schemaViolations(ctx)
+	scale := scaleErrors(w.version, v.object, w.statusOnly)
+	v.add(w.violationsFor(schema.MetadataKeyword, w.metaErrors), func() field.ErrorList { return w.metaErrors })
+	v.add(values, func() field.ErrorList { return v.valueErrors(ctx, values) })
+	v.add(w.violationsFor(schema.ScaleKeyword, scale), func() field.ErrorList { return scale })
+	v.add(embedded, func() field.ErrorList { return v.embeddedErrors(ctx) })
+	v.add(lists, v.listTypeErrors)
+
+	if v.rulesAreSkipped() {
+		if !w.server.Unconfirmed && len(w.version.Rules()) > 0 {
+			v.errors = append(v.errors, field.Invalid(nil, nil, rulesSkipped))
+		}
+	} else {
+		broken := v.ruleViolations(ctx)
+		v.add(broken, func() field.ErrorList { return v.ruleErrors(ctx, broken) })
 	}
-	if !root.Allows(object) {
-		errs = append(errs, schemaErrors(v.Tree(), object, old, correlation)...)
+	return v.violations, v.errors
+}
+
+const rulesSkipped = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"
+
+// OnlySaysRulesWereSkipped reports whether an error is the API server's remark that other errors kept rules from running.
+func OnlySaysRulesWereSkipped(err *field.Error) bool { return err.Detail == rulesSkipped }
+
+// validation collects the faults of one write.
+type validation struct {
+	*write
+	// object and old are the write's, with a name if the server would generate one.
+	object, old map[string]any
+	ratchet     ratchet
+
+	violations []schema.Violation
+	errors     field.ErrorList
+}
+
+// add records violations of one kind, unless the API server's code finds no error of that kind.
+func (v *validation) add(violations []schema.Violation, confirm func() field.ErrorList) {
+	if len(violations) == 0 {
+		return
 	}
-	if !slices.ContainsFunc(errs, stopsRules) {
-		if tripped := new(celrule.Runner).Run(root, object, previous); len(tripped) > 0 {
-			ruleErrs, _ := ruleValidator(v.Tree(), tripped).Validate(context.Background(), nil, nil, object, previous, celrule.RequestCostLimit, cel.WithRatcheting(correlation))
-			errs = append(errs, ruleErrs...)
+	if !v.server.Unconfirmed {
+		errs := confirm()
+		if len(errs) == 0 {
+			return
+		}
+		v.errors = append(v.errors, errs...)
+	}
+	v.violations = append(v.violations, violations...)
+}
+
+// schemaViolations returns what is not ratcheted, by which of the API server's validators finds it.
+func (v *validation) schemaViolations(ctx context.Context) (values, embedded, lists []schema.Violation) {
+	for _, broken := range v.version.Root().ViolationsContext(ctx, v.object) {
+		switch {
+		case broken.Keyword == schema.ListTypeKeyword:
+			lists = append(lists, broken)
+		case broken.Keyword == schema.EmbeddedKeyword:
+			if !v.statusOnly {
+				embedded = append(embedded, broken)
+			}
+		case v.statusOnly && !broken.Node.InStatus():
+			// A status write is held to the schema of status alone.
+		case !v.ratchet.forgives(&broken):
+			values = append(values, broken)
 		}
 	}
-	slices.SortStableFunc(errs, func(a, b *field.Error) int { return cmp.Compare(a.Field, b.Field) })
-	return errs
+	if len(lists) > 0 && v.ratchet.forgivesListTypes() {
+		lists = nil
+	}
+	return values, embedded, lists
 }
 
-// named completes meta with what a client and the server supply, and returns the object as it is validated.
-func named(v *schema.Version, object map[string]any, meta *metav1.ObjectMeta) map[string]any {
-	if v.CRD.Namespaced() && meta.Namespace == "" {
-		meta.Namespace = metav1.NamespaceDefault
+// ruleViolations returns the broken rules that are not ratcheted. A status write runs all rules too.
+func (v *validation) ruleViolations(ctx context.Context) []schema.Violation {
+	runner := v.server.Rules
+	if runner == nil {
+		runner = &celrule.Runner{}
 	}
-	// The server resets these, so a copy from kubectl get is judged like the manifest.
-	meta.Generation, meta.ManagedFields = 0, nil
-	if meta.Name != "" || meta.GenerateName == "" {
-		return object
-	}
-	meta.Name = meta.GenerateName[:min(len(meta.GenerateName), names.MaxGeneratedNameLength)] + "xxxxx"
-	object = maps.Clone(object)
-	object["metadata"] = map[string]any{"name": meta.Name, "generateName": meta.GenerateName}
-	return object
+	broken := runner.RunContext(ctx, v.version.Root(), v.object, v.oldSelf())
+	return slices.DeleteFunc(broken, func(each schema.Violation) bool { return v.ratchet.forgives(&each) })
 }
 
-// stopsRules reports whether the API server runs no rule after this error.
-func stopsRules(err *field.Error) bool {
-	return slices.Contains([]field.ErrorType{
-		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
-	}, err.Type)
-}
-
-func schemaErrors(t *schema.Tree, object, old map[string]any, correlation *common.CorrelatedObject) field.ErrorList {
-	s := &t.Root().Structural
-	var errs field.ErrorList
-	if old == nil {
-		errs = validation.ValidateCustomResource(nil, object, schemaValidator(t))
-	} else {
-		errs = validation.ValidateCustomResourceUpdate(nil, object, old, schemaValidator(t), validation.WithRatcheting(correlation))
-	}
-	errs = slices.DeleteFunc(errs, func(err *field.Error) bool { return t.Root().Release().Overlooks(err.Detail) })
-	errs = append(errs, objectmeta.Validate(context.Background(), nil, object, s, false)...)
-	if len(listtype.ValidateListSetsAndMaps(nil, s, old)) == 0 {
-		errs = append(errs, listtype.ValidateListSetsAndMaps(nil, s, object)...)
-	}
-	return errs
-}
-
-// ScaleErrors returns what the API server objects to in the fields of the scale subresource.
-func ScaleErrors(v *schema.Version, object map[string]any) field.ErrorList {
-	scale := v.Scale()
-	if scale == nil {
+// oldSelf is old as a value, which on a create must be nil and not a nil map.
+func (v *validation) oldSelf() any {
+	if v.old == nil {
 		return nil
 	}
-	var errs field.ErrorList
-	refuse := func(path string, err error) {
-		if err != nil {
-			errs = append(errs, field.Invalid(field.NewPath(strings.TrimPrefix(path, ".")), field.OmitValueType{}, err.Error()))
+	return v.old
+}
+
+// The faults after which the API server runs no rule, as errors and as keywords.
+var (
+	errorsThatSkipRules = []field.ErrorType{
+		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
+	}
+	keywordsThatSkipRules = []string{"enum", "required", "maxLength", "maxItems", "maxProperties", "type", "format"}
+)
+
+func (v *validation) rulesAreSkipped() bool {
+	if v.server.Unconfirmed {
+		return slices.ContainsFunc(v.violations, func(broken schema.Violation) bool { return slices.Contains(keywordsThatSkipRules, broken.Keyword) })
+	}
+	return slices.ContainsFunc(v.errors, func(err *field.Error) bool { return slices.Contains(errorsThatSkipRules, err.Type) })
+}
+
+// violationsFor places errors that come from no keyword of the schema at the nearest field that it declares.
+func (w *write) violationsFor(keyword string, errs field.ErrorList) []schema.Violation {
+	var violations []schema.Violation
+	for _, err := range errs {
+		at := fieldpath.Resolve(w.object, err.Field)
+		if keyword == schema.ScaleKeyword {
+			at = schema.ScalePath(err.Field)
 		}
+		n, rest := w.version.Root().Follow(at)
+		violations = append(violations, schema.Violation{Node: n, At: at[:len(at)-len(rest)], Keyword: keyword, Key: err.Field, Err: err})
 	}
-	for _, path := range []string{scale.SpecReplicasPath, scale.StatusReplicasPath} {
-		replicas, _, err := unstructured.NestedInt64(object, schema.ScalePath(path)...)
-		if err == nil && (replicas < 0 || replicas > math.MaxInt32) {
-			err = errors.New("the replicas of the scale subresource must be between 0 and 2147483647")
-		}
-		refuse(path, err)
-	}
-	if path := scale.LabelSelectorPath; path != nil {
-		_, _, err := unstructured.NestedString(object, schema.ScalePath(*path)...)
-		refuse(*path, err)
-	}
-	return errs
+	return violations
 }

@@ -8,7 +8,8 @@ import (
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	servervalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -18,7 +19,7 @@ import (
 // once an object looks invalid.
 type validators struct {
 	buildSchema sync.Once
-	schema      validation.SchemaValidator
+	schema      *spec.Schema
 
 	mutex sync.Mutex
 	rules map[string]func() *cel.Validator
@@ -31,11 +32,11 @@ func validatorsOf(t *schema.Tree) *validators {
 // mostRuleValidators bounds memory where many objects trip different sets of rules.
 const mostRuleValidators = 32
 
-func schemaValidator(t *schema.Tree) validation.SchemaValidator {
+func openAPISchema(t *schema.Tree) *spec.Schema {
 	v := validatorsOf(t)
 	v.buildSchema.Do(func() {
 		// This fails only for $ref, which a schema that became a tree does not have.
-		v.schema, _, _ = validation.NewSchemaValidatorForVersion(t.Internal(), t.Root().Release().Compatibility())
+		_, v.schema, _ = servervalidation.NewSchemaValidatorForVersion(t.Internal(), t.Root().Release().Compatibility())
 	})
 	return v.schema
 }

@@ -1,8 +1,8 @@
-// Package apiserver does to a custom resource what the API server does.
 package apiserver
 
 import (
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"context"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -11,66 +11,138 @@ import (
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
-// Outcome is what the API server makes of a write.
-type Outcome struct {
-	// Stored is the object as it reads back, less the metadata that a server assigns. If the write is
-	// refused, it is the object that was validated.
-	Stored map[string]any
-	// Pruned lists the unknown fields, for which strict validation refuses the write.
-	Pruned []fieldpath.Pointer
-	// Errors are the API server's reasons to refuse the write.
-	Errors field.ErrorList
+// write is one request on its way through the API server.
+type write struct {
+	server  Server
+	version *schema.Version
+	// statusOnly marks a write through the status subresource.
+	statusOnly bool
+
+	// object is the request, and old the stored object as read through the request's version. A create has no old.
+	object, old map[string]any
+	// meta is the object's metadata without managedFields.
+	meta *metav1.ObjectMeta
+	// metaErrors is what is wrong with the metadata.
+	metaErrors field.ErrorList
+
+	result Result
 }
 
-// Write puts a create, or an update of old, through the API server's steps. It changes object and not old.
-func Write(v *schema.Version, object, old map[string]any) Outcome {
-	out := Outcome{Stored: object}
-	meta := decode(v, &out)
-	if len(out.Errors) > 0 {
-		return out
+// Create creates an object.
+func (s Server) Create(ctx context.Context, object map[string]any) Result {
+	w := s.receive(ctx, object, nil)
+	if w.result.Refused() {
+		return w.result
 	}
-	if old != nil {
-		old = runtime.DeepCopyJSON(old)
-		Convert(v, old)
-		v.Root().ApplyDefaults(old)
+	if w.version.HasStatus() {
+		delete(w.object, "status")
 	}
-	if v.HasStatus() {
-		delete(object, "status")
-		if status, found := old["status"]; found {
-			object["status"] = runtime.DeepCopyJSONValue(status)
-		}
-	}
-	if out.Errors = validate(v, object, old, meta); len(out.Errors) == 0 {
-		Store(v, object, v)
-	}
-	return out
+	w.createMetadata()
+	return w.finish(ctx)
 }
 
-// decode prunes, coerces and defaults the object, and returns its metadata.
-func decode(v *schema.Version, out *Outcome) *metav1.ObjectMeta {
-	object := out.Stored
-	meta, found, unknown, err := objectmeta.GetObjectMetaWithOptions(object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
-	if !found && err == nil {
-		meta = &metav1.ObjectMeta{}
+// Update replaces a stored object. The client is taken to know the current resourceVersion.
+func (s Server) Update(ctx context.Context, object, stored map[string]any) Result {
+	w := s.receive(ctx, object, stored)
+	if w.result.Refused() {
+		return w.result
 	}
-	for _, path := range unknown {
-		out.Pruned = append(out.Pruned, fieldpath.Resolve(object, path))
+	if w.version.HasStatus() {
+		copyStatus(w.object, w.old)
 	}
-	if err == nil {
-		if !v.CRD.Namespaced() {
-			meta.Namespace = ""
-		}
-		err = objectmeta.SetObjectMeta(object, meta)
+	w.updateMetadata()
+	return w.finish(ctx)
+}
+
+// UpdateStatus replaces a stored object's status through the status subresource, and ignores the rest of the request.
+func (s Server) UpdateStatus(ctx context.Context, object, stored map[string]any) Result {
+	w := s.receive(ctx, object, stored)
+	if w.result.Refused() {
+		return w.result
 	}
+	if !w.version.HasStatus() {
+		return w.fail(ErrNoSuchSubresource)
+	}
+	w.statusOnly = true
+	w.object = runtime.DeepCopyJSON(w.old)
+	copyStatus(w.object, object)
+	return w.finish(ctx)
+}
+
+// receive decodes a request, and reads the stored object, if there is one, through the request's version.
+func (s Server) receive(ctx context.Context, object, stored map[string]any) *write {
+	w := &write{server: s, object: object, result: Result{Object: object, Stored: stored}}
+	w.version, w.result.Err = s.VersionOf(object)
+	if w.result.Err == nil && stored != nil {
+		w.old, w.result.Err = s.Read(ctx, stored, w.version)
+	}
+	if w.result.Err == nil {
+		w.decode()
+	}
+	return w
+}
+
+// decode prunes, coerces and defaults the request.
+func (w *write) decode() {
+	meta, unknown, err := decodeMetadata(w.object)
 	if err != nil {
-		out.Errors = field.ErrorList{field.Invalid(field.NewPath("metadata"), field.OmitValueType{}, err.Error())}
-		return nil
+		w.refuseMalformed(schema.MetadataKeyword, field.Invalid(metadataPath, field.OmitValueType{}, err.Error()))
+		return
 	}
-	pruned, malformed := v.Root().Prune(object)
-	out.Pruned = append(out.Pruned, pruned...)
+	w.meta = meta
+	for _, path := range unknown {
+		w.result.Pruned = append(w.result.Pruned, fieldpath.Resolve(w.object, path))
+	}
+	pruned, malformed := w.version.Root().Prune(w.object)
+	w.result.Pruned = append(w.result.Pruned, pruned...)
 	if malformed != nil {
-		out.Errors = field.ErrorList{malformed}
+		w.refuseMalformed(schema.EmbeddedKeyword, malformed)
+		return
 	}
-	v.Root().ApplyDefaults(object)
-	return meta
+	w.version.Root().ApplyDefaults(w.object)
+}
+
+// refuseMalformed refuses a request that cannot be decoded, and so is never validated.
+func (w *write) refuseMalformed(keyword string, err *field.Error) {
+	w.result.Violations = w.violationsFor(keyword, field.ErrorList{err})
+	if !w.server.Unconfirmed {
+		w.result.Errors = field.ErrorList{err}
+	}
+}
+
+// finish validates the object, stores it, and reads it back for the response.
+func (w *write) finish(ctx context.Context) Result {
+	w.result.Object = w.object
+	w.result.Violations, w.result.Errors = w.validate(ctx)
+	if err := ctx.Err(); err != nil {
+		w.result.Violations, w.result.Errors = nil, nil
+		return w.fail(err)
+	}
+	if w.result.Refused() {
+		return w.result
+	}
+	stored, err := w.server.ToStorage(ctx, w.object)
+	if err != nil {
+		return w.fail(err)
+	}
+	w.result.Stored = stored
+	response, err := w.server.Read(ctx, stored, w.version)
+	if err != nil {
+		return w.fail(err)
+	}
+	w.result.Object = response
+	return w.result
+}
+
+func (w *write) fail(err error) Result {
+	w.result.Err = err
+	return w.result
+}
+
+// copyStatus gives an object the status of another, or none if that has none.
+func copyStatus(to, from map[string]any) {
+	delete(to, "status")
+	if status, found := from["status"]; found {
+		to["status"] = runtime.DeepCopyJSONValue(status)
+	}
 }

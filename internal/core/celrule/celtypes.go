@@ -80,13 +80,21 @@ func shapeOf(t *servercel.DeclType) uint64 {
 
 // valueSchema returns the schema by which values of the node are shown to rules.
 func valueSchema(n *schema.Node) common.Schema {
-	formsOf(n).adapt.Do(func() {
-		formsOf(n).view = newView(&n.Structural)
-		if n.IsResource() {
-			formsOf(n).view = formsOf(n).view.WithTypeAndObjectMeta()
-		}
-	})
-	return formsOf(n).view
+	if n.IsResource() {
+		return viewOf(n).WithTypeAndObjectMeta()
+	}
+	return viewOf(n)
+}
+
+// Correlate pairs the parts of a value of n with those of its old value, as ratcheting needs.
+func Correlate(n *schema.Node, value, old any) *common.CorrelatedObject {
+	return common.NewCorrelatedObject(value, old, viewOf(n))
+}
+
+func viewOf(n *schema.Node) common.Schema {
+	forms := formsOf(n)
+	forms.adapt.Do(func() { forms.view = newView(&n.Structural) })
+	return forms.view
 }
 
 // view is the API server's schema adapter with its answers remembered. The original copies all of an

@@ -1,6 +1,7 @@
 package celrule
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -32,14 +33,21 @@ type Runner struct {
 
 // Run returns the rules at and below n that a value trips. old is the value before an update, or nil.
 func (t *Runner) Run(n *schema.Node, value, old any) []schema.Violation {
+	return t.RunContext(context.Background(), n, value, old)
+}
+
+// RunContext is Run, and runs no further rule once the context ends. The caller must then discard the result.
+// One rule is bounded by CallCostLimit.
+func (t *Runner) RunContext(ctx context.Context, n *schema.Node, value, old any) []schema.Violation {
 	if !n.RunsRules() {
 		return nil
 	}
 	e := t.start(n, value, old)
+	e.done = ctx.Done()
 	e.visit(n, value, old)
 	if e.spent > RequestCostLimit/2 && e.spent != e.counted {
 		t.Counted += e.counted
-		e = evaluator{only: t.Only, exact: true}
+		e = evaluator{only: t.Only, exact: true, done: ctx.Done()}
 		e.visit(n, value, old)
 	}
 	t.Counted += e.counted
@@ -79,6 +87,7 @@ func (t *Runner) start(n *schema.Node, values ...any) evaluator {
 type evaluator struct {
 	fieldpath.Trail
 	only    func(*schema.Rule) bool
+	done    <-chan struct{}
 	exact   bool
 	extent  extent
 	spent   uint64 // counted, plus the estimates of the rules that were not
@@ -128,6 +137,11 @@ func (e *evaluator) visitItems(list *schema.Node, items []any, old any) {
 func (e *evaluator) runRules(n *schema.Node, value, old any) {
 	var bound *variables
 	for _, r := range n.Rules {
+		select {
+		case <-e.done:
+			e.stopped = true
+		default:
+		}
 		if e.stopped || e.only != nil && !e.only(r) || Test(r).UsesOldSelf && old == nil && !r.RunsWithoutOld() {
 			continue
 		}

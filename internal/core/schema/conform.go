@@ -15,7 +15,12 @@ import (
 // Violations returns every constraint at and below n that a value breaks, rules apart. It agrees with
 // the API server's validators, which build a new validator for each value that they meet.
 func (n *Node) Violations(value any) []Violation {
-	var c conformer
+	return n.ViolationsContext(context.Background(), value)
+}
+
+// ViolationsContext is Violations, and stops early when the context ends. The caller must then discard the result.
+func (n *Node) ViolationsContext(ctx context.Context, value any) []Violation {
+	c := conformer{done: ctx.Done()}
 	c.visit(n, value)
 	return SortViolations(c.found)
 }
@@ -38,6 +43,7 @@ func (n *Node) ViolationsOfListed(value any) []Violation {
 
 type conformer struct {
 	fieldpath.Trail
+	done  <-chan struct{}
 	found []Violation
 }
 
@@ -46,7 +52,13 @@ func (c *conformer) report(v Violation) {
 	c.found = append(c.found, v)
 }
 
-func (c *conformer) visit(n *Node, value any) { c.visitWith(n, n.Limits, value) }
+func (c *conformer) visit(n *Node, value any) {
+	select {
+	case <-c.done:
+	default:
+		c.visitWith(n, n.Limits, value)
+	}
+}
 
 func (c *conformer) visitWith(n *Node, limits *structuralschema.ValueValidation, value any) {
 	own := constraint{limits, n.Type, n.XIntOrString, n.Nullable, n.tree.release}

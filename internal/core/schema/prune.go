@@ -36,6 +36,18 @@ func (n *Node) Prune(value any) (unknown []fieldpath.Pointer, malformed *field.E
 	return unknown, malformed
 }
 
+// PruneStored is Prune for an object on its way to or from etcd, where nothing is reported and malformed
+// embedded metadata is dropped. n is the root.
+func (n *Node) PruneStored(object map[string]any) {
+	if !n.tree.neverPrunes {
+		pruning.Prune(object, &n.Structural, true)
+		defaulting.PruneNonNullableNullsWithoutDefaults(object, &n.Structural)
+	}
+	if n.tree.hasEmbedded {
+		_ = objectmeta.Coerce(nil, object, &n.Structural, false, true) // It fails only on what it is told to drop.
+	}
+}
+
 // ApplyDefaults applies the defaults below n to a value, in place.
 func (n *Node) ApplyDefaults(value any) { defaulting.Default(value, &n.Structural) }
 

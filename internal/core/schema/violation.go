@@ -17,6 +17,12 @@ const (
 	EmbeddedKeyword = "x-kubernetes-embedded-resource"
 )
 
+// The keywords of a Violation that a write can have although no keyword of the schema is broken.
+const (
+	MetadataKeyword = "metadata"
+	ScaleKeyword    = "scale"
+)
+
 // Violation is one constraint that a value breaks.
 type Violation struct {
 	// Node has the constraint, and At leads to its value from the value that was judged.
@@ -24,11 +30,12 @@ type Violation struct {
 	At   fieldpath.Pointer
 	// Keyword is the constraint's name in the schema.
 	Keyword string
-	// Key is the property that is missing or not allowed.
+	// Key is the property that is missing or not allowed, or the path that the API server gives with Err.
 	Key string
 	// Rule is set for RuleKeyword. Err is then nil if the rule gave false.
 	Rule *Rule
-	// Err is a rule's failure to run, or what is wrong with an embedded resource.
+	// Err is a rule's failure to run, or what is wrong with metadata, an embedded resource or a scale path.
+	// It may quote the value.
 	Err error
 }
 
@@ -84,6 +91,10 @@ func (v *Violation) Reason() string {
 		return "has duplicate entries"
 	case EmbeddedKeyword:
 		return "is not a valid embedded resource"
+	case MetadataKeyword:
+		return "is not valid object metadata"
+	case ScaleKeyword:
+		return "does not hold what the scale subresource needs at " + v.Key
 	case RuleKeyword:
 		if v.Err != nil {
 			return fmt.Sprintf("makes the rule `%s` fail to run", text.Shorten(v.Rule.Text()))

@@ -1,7 +1,11 @@
 package apiserver
 
 import (
+	"context"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -49,4 +53,19 @@ func StoredViolations(v *schema.Version, object map[string]any, only func(*schem
 		}
 	}
 	return violations
+}
+
+// ScaleErrors returns what the API server objects to in the fields of the scale subresource.
+func ScaleErrors(v *schema.Version, object map[string]any) field.ErrorList {
+	errs := scaleErrors(v, object, false)
+	for _, err := range errs {
+		err.Field = strings.TrimPrefix(err.Field, ".")
+	}
+	return errs
+}
+
+// Write is Server.Apply.
+func Write(v *schema.Version, object, old map[string]any) Outcome {
+	object["apiVersion"] = v.APIVersion()
+	return Server{CRD: v.CRD}.Apply(context.Background(), object, old)
 }
