@@ -2,11 +2,10 @@ package validation
 
 import (
 	"fmt"
-	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/crdnames"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
 )
@@ -22,49 +21,21 @@ var NameConflict = &pass.Check{
 	Remedy:  "Choose another name.",
 }
 
-type claimedName struct {
-	name   string
-	isKind bool
-}
-
-func claims(names *apiextensionsv1.CustomResourceDefinitionNames) (claimed []claimedName, places []fieldpath.Pointer) {
-	add := func(name string, isKind bool, at fieldpath.Pointer) {
-		if name != "" {
-			claimed, places = append(claimed, claimedName{name, isKind}), append(places, fieldpath.Pointer{"spec", "names"}.Key(at...))
-		}
-	}
-	add(names.Plural, false, fieldpath.Pointer{"plural"})
-	add(names.Kind, true, fieldpath.Pointer{"kind"})
-	for i, name := range names.ShortNames {
-		add(name, false, fieldpath.Pointer{"shortNames"}.Index(i))
-	}
-	add(names.Singular, false, fieldpath.Pointer{"singular"})
-	add(names.ListKind, true, fieldpath.Pointer{"listKind"})
-	return claimed, places
-}
-
-// Conflicts reports, for each of the others, the first name of a CRD that it holds. An installed CRD holds
-// the names that were accepted for it, and a manifest those that it asks for.
+// Conflicts reports the first name of a CRD that each of the others holds.
 func Conflicts(c *apiextensionsv1.CustomResourceDefinition, others []*apiextensionsv1.CustomResourceDefinition) []check.Finding {
-	wanted, places := claims(&c.Spec.Names)
-	own, _ := claims(&c.Status.AcceptedNames)
-	var findings []check.Finding
+	var index crdnames.Index
 	for _, other := range others {
-		if other.Spec.Group != c.Spec.Group || other.Name == c.Name {
-			continue
+		if other.Spec.Group == c.Spec.Group {
+			index.Add(other)
 		}
-		held, _ := claims(&other.Status.AcceptedNames)
-		if len(held) == 0 {
-			held, _ = claims(&other.Spec.Names)
-		}
-		i := slices.IndexFunc(wanted, func(name claimedName) bool { return slices.Contains(held, name) && !slices.Contains(own, name) })
-		if i >= 0 {
-			f := NameConflict.New(fmt.Sprintf("the name %q is already taken by %s", wanted[i].name, other.Name))
-			f.CRD, f.At, f.Help = c.Name, places[i], "choose another name"
-			f.SetCause(wanted[i].name, other.Name)
-			f.Note = "the API server accepts the CRD and does not give it the name; a new CRD is then never established"
-			findings = append(findings, f)
-		}
+	}
+	var findings []check.Finding
+	for _, conflict := range index.Conflicts(c) {
+		f := NameConflict.New(fmt.Sprintf("the name %q is already taken by %s", conflict.Name.Text, conflict.Holder.Name))
+		f.CRD, f.At, f.Help = c.Name, conflict.Name.At, "choose another name"
+		f.SetCause(conflict.Name.Text, conflict.Holder.Name)
+		f.Note = "the API server accepts the CRD and does not give it the name; a new CRD is then never established"
+		findings = append(findings, f)
 	}
 	return findings
 }
