@@ -60,10 +60,12 @@ func checkScalePath(p *pass.Pass, v *schema.Version, s scaleField) {
 	f.SetField(steps)
 	f.SetCause(s.key)
 	f.Help = "point it at a declared field of type " + s.typeName
+	f.Confined = true
 	b := p.Builder(v)
 	if at.missing == "" {
 		f.Message = s.key + " is " + s.path + ", which has the type " + at.node.TypeName()
 		f.Note = "the API server refuses every object that sets the field"
+		f.Confined = p.Confined(v, at.node)
 		b.ShowRefusal(f, sample.Plan{{Node: at.node, Op: sample.Set, Value: s.sample}}, sample.Within(at.node))
 		return
 	}

@@ -38,6 +38,7 @@ var BoundsImpossible = &pass.Check{
 			if keyword != "" {
 				f := p.ReportField(v, n, keyword, "no value of %s is valid: %s", n.Label(), reason)
 				f.Note, f.Help = "the API server refuses every object that sets the field", "correct the bounds"
+				f.Confined = p.Confined(v, n)
 				p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n}}, sample.Within(n))
 			}
 		}

@@ -59,6 +59,7 @@ func checkEnum(p *pass.Pass, v *schema.Version, n *schema.Node) {
 	}
 	if !usable {
 		f.Severity, f.Note = check.Error, "no listed value is valid, so the API server refuses every object that sets the field"
+		f.Confined = p.Confined(v, n)
 	}
 	p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n, Op: sample.Set, Value: refused[0]}}, sample.Within(n))
 }

@@ -36,6 +36,7 @@ var JunctorsImpossible = &pass.Check{
 			}
 			f := p.ReportField(v, n, "", "no value of %s is valid: no combination of its fields meets its oneOf, anyOf or not", n.Label())
 			f.Help = "let each branch require a declared field of its own, and take those out of the object's required"
+			f.Confined = p.Confined(v, n)
 			b.ShowRefusal(f, sample.Plan{{Node: n}}, func(broken *schema.Violation) bool { return broken.Node == n })
 		}
 	},

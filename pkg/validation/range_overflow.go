@@ -34,6 +34,7 @@ var RangeOverflow = &pass.Check{
 			f.Note = fmt.Sprintf("from Kubernetes %s on, the API server refuses every value of the field", schema.RangeCheckRelease)
 			f.Help = "use a bound that fits"
 			f.SetCause(keyword, bound)
+			f.Confined = p.Confined(v, n)
 			if math.Abs(bound) >= math.MaxInt64 && n.Type == "integer" {
 				f.Note, f.Help = "the API server reads a bound as a float, which rounds this one past 64 bits, and then refuses every value", "drop the bound"
 			}

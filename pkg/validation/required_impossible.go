@@ -3,8 +3,6 @@ package validation
 import (
 	"slices"
 
-	"github.com/crdguard/crdguard/internal/core/celrule"
-	"github.com/crdguard/crdguard/internal/core/celsyntax"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -46,16 +44,10 @@ var RequiredImpossible = &pass.Check{
 }
 
 func findRequiredStatus(p *pass.Pass, v *schema.Version) {
-	root, b := v.Root(), p.Builder(v)
+	root := v.Root()
 	status := root.Property("status")
 	byKeyword := slices.Contains(requiredNames(root), "status") && (status != nil || !root.Closed())
-	byRule := status != nil && slices.ContainsFunc(root.Rules, func(r *schema.Rule) bool {
-		if celrule.Test(r).Err != nil || celrule.Test(r).UsesOldSelf {
-			return false
-		}
-		a := b.Analyze(r, celrule.Test(r))
-		return a.Ensures([]celsyntax.Condition{{Expr: a.Root(), Want: true}}, celsyntax.Ref{Node: status})
-	})
+	byRule := status != nil && p.RulesRequire(v, status)
 	if byKeyword || byRule {
 		f := reportRequired(p, v, root, "status", "no object can be created: status is required, and the status subresource is on")
 		f.Note, f.Help = "the API server strips status from every create, then refuses the object for lacking it", "do not require status"
@@ -84,6 +76,7 @@ func childNames(n *schema.Node) []string {
 func reportRequired(p *pass.Pass, v *schema.Version, n *schema.Node, name, format string, args ...any) *check.Finding {
 	f := p.ReportField(v, n, "required", format, args...)
 	f.SetField(n.Steps().Key(name))
+	f.Confined = p.Confined(v, n)
 	p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n}}, func(broken *schema.Violation) bool {
 		return broken.Node == n && (broken.Keyword == "required" || broken.Keyword == "allOf" || broken.Rule != nil && name == "status")
 	})
