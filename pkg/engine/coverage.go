@@ -14,8 +14,10 @@ var InputInvalid = &pass.Check{
 	Summary:  "A file or document cannot be read as a Kubernetes manifest.",
 	Explanation: "It is not valid YAML or JSON, repeats a key, is an unrendered template, or is past a limit of size or " +
 		"nesting. The other documents are still judged. Outside a CRD a repeated key is a warning, since kubectl takes the last.",
-	Example: "metadata:\n  name: {{ .Values.name }}",
-	Remedy:  "Correct the file, or render it first.",
+	Example: `# File
+metadata:
+  name: {{ .Values.name }}`,
+	Remedy: "Correct the file, or render it first.",
 }
 
 // KindUnknown is for a caller that must judge an object and has no CRD for it.
@@ -25,8 +27,11 @@ var KindUnknown = &pass.Check{
 	Summary:  "No CRD is known for an object's kind.",
 	Explanation: "`check` counts such objects as skipped. It reports them if it is told to insist on a CRD, or if the kind " +
 		"differs from a known one only in case. In `preview` it is a warning.",
-	Example: "apiVersion: example.com/v1\nkind: Brokr",
-	Remedy:  "Correct the apiVersion or kind, or supply the CRD with --crds or --cluster.",
+	Example: `# File, checked with --require-crds
+apiVersion: example.com/v1
+kind: Brokr
+metadata: {name: mail}`,
+	Remedy: "Correct the apiVersion or kind, or supply the CRD with --crds or --cluster.",
 }
 
 // ObjectsUnread is for an audit that cannot list a CRD's objects.
@@ -35,8 +40,11 @@ var ObjectsUnread = &pass.Check{
 	Severity:    check.Warning,
 	Summary:     "An audit could not list a CRD's objects.",
 	Explanation: "The user may not list them, or the conversion webhook is down. The CRD itself is still judged.",
-	Example:     "# crdguard audit, as a user who may list CRDs and nothing else",
-	Remedy:      "Grant list on the kind, or mend the conversion webhook.",
+	Example: `# Installed
+size: {type: integer}
+---
+# Unreadable: the user may list CRDs and nothing else`,
+	Remedy: "Grant list on the kind, or mend the conversion webhook.",
 }
 
 // CheckCrashed reports a fault of crdguard's own.
@@ -56,6 +64,13 @@ var SearchLimit = &pass.Check{
 	Summary:  "The search for witnesses stopped at its limit of work.",
 	Explanation: "One CRD gets 50,000 trial objects and a CEL cost of 40,000,000. Past that, faults that need a witness or " +
 		"a rule's result may be missed. The API server's verdict and the checks that read only the schema are complete.",
-	Example: "# Lists with minItems: 1000 inside one another",
-	Remedy:  "Lower the CRD's minItems and minProperties, or the cost of its rules.",
+	Example: `type: object
+required: [grid]
+properties:
+  grid:
+    type: array
+    minItems: 1000
+    items: {type: array, minItems: 1000, items: {type: array, minItems: 1000, items: {type: integer}}}
+  zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}`,
+	Remedy: "Lower the CRD's minItems and minProperties, or the cost of its rules.",
 }

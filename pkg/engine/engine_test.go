@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,27 +26,6 @@ func withPolicy(t *testing.T, text string) *engine.Engine {
 		t.Fatal(err)
 	}
 	return engine.New(engine.Options{Policy: policy})
-}
-
-func TestEachCheckFindsItsOwnExample(t *testing.T) {
-	for _, c := range engine.Checks() {
-		if c.Summary == "" || c.Explanation == "" || c.Example == "" || c.Remedy == "" {
-			t.Errorf("%s lacks a part of its description", c.Name)
-		}
-		// The examples of size are only words.
-		if c.Run == nil || strings.HasPrefix(c.Name, "crd-too-large") {
-			continue
-		}
-		e := engine.New(engine.Options{Release: 36})
-		if strings.Contains(c.Example, "--kubernetes-version 1.33") {
-			e = engine.New(engine.Options{Release: 33})
-		}
-		decoded, _ := e.Decode(fixture.Fragment(t, c.Example))
-		findings := e.Check(decoded)
-		if !slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Check == c.Name && f.Severity == c.Severity }) {
-			t.Errorf("the example of %s gives: %s", c.Name, checksOf(findings))
-		}
-	}
 }
 
 func TestAnUpdateIsNotBlamedForWhatTheStoredCRDHad(t *testing.T) {

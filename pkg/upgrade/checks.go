@@ -14,8 +14,16 @@ var DataLost = &pass.Check{
 	Summary:  "An update would drop data from stored objects.",
 	Explanation: "The field vanishes from reads at once, and for good with the object's next write. It is a warning " +
 		"if what is lost is only under status, only old defaults, or only null and empty lists or maps.",
-	Example: "# Before\nzone: {type: string}\n# After: zone is gone, and a stored object has it.",
-	Remedy:  "Keep the field until no object uses it." + acceptRemedy,
+	Example: `# Before
+zone: {type: string}
+size: {type: integer}
+---
+# After
+size: {type: integer}
+---
+# Stored
+spec: {zone: east}`,
+	Remedy: "Keep the field until no object uses it." + acceptRemedy,
 }
 
 // ObjectInvalid reports stored objects that the new CRD refuses.
@@ -25,8 +33,15 @@ var ObjectInvalid = &pass.Check{
 	Summary:  "An update would make stored objects invalid.",
 	Explanation: "They could not be applied again or restored from a backup, and updates near the field would be " +
 		"refused. A field that was invalid before the update does not count.",
-	Example: "# Before\nsize: {type: integer, maximum: 100}\n# After, while a stored object has 64\nsize: {type: integer, maximum: 32}",
-	Remedy:  "Correct the objects first, or keep the old constraint." + acceptRemedy,
+	Example: `# Before
+size: {type: integer, maximum: 100}
+---
+# After
+size: {type: integer, maximum: 32}
+---
+# Stored
+spec: {size: 64}`,
+	Remedy: "Correct the objects first, or keep the old constraint." + acceptRemedy,
 }
 
 // ObjectFrozen reports stored objects that the new CRD keeps from being written at all.
@@ -36,8 +51,19 @@ var ObjectFrozen = &pass.Check{
 	Summary:  "An update would make stored objects unwritable.",
 	Explanation: "The API server lets an invalid value stay if an update leaves it alone, but not a rule that fails to " +
 		"run, a rule with oldSelf or a constraint at the root. Even removing a finalizer is refused, so the object cannot be deleted.",
-	Example: "# Added, while a stored object has no zone\nx-kubernetes-validations:\n- rule: self.zone == oldSelf.zone",
-	Remedy:  "Make the rule allow for the objects that exist." + acceptRemedy,
+	Example: `# Before
+zone: {type: string}
+---
+# After
+type: object
+properties:
+  zone: {type: string}
+x-kubernetes-validations:
+- rule: self.zone == oldSelf.zone
+---
+# Stored
+spec: {}`,
+	Remedy: "Make the rule allow for the objects that exist." + acceptRemedy,
 }
 
 // Unverified reports breaking changes that could not be tried on all stored objects.
@@ -47,8 +73,12 @@ var Unverified = &pass.Check{
 	Summary:  "An update is breaking, and not all stored objects could be checked.",
 	Explanation: "The objects were not supplied, could not be read, or did not all fit in the time; the finding says " +
 		"which. It is a warning if the worst outcome would be one.",
-	Example: "# crdguard diff old.yaml new.yaml, without --objects, where a maximum was lowered",
-	Remedy:  "Run `crdguard diff --cluster`, which has no time limit, or give it --objects." + acceptRemedy,
+	Example: `# Before
+size: {type: integer, maximum: 100}
+---
+# After, with no objects supplied
+size: {type: integer, maximum: 32}`,
+	Remedy: "Run `crdguard diff --cluster`, which has no time limit, or give it --objects." + acceptRemedy,
 }
 
 // Breaking reports breaking changes that harm no stored object.
@@ -57,8 +87,15 @@ var Breaking = &pass.Check{
 	Severity:    check.Warning,
 	Summary:     "An update is breaking, and harms no stored object.",
 	Explanation: "Manifests, backups and other clusters may still hold objects that it would harm.",
-	Example:     "# Before\nmode: {type: string, enum: [Fast, Safe]}\n# After, while no stored object has Fast\nmode: {type: string, enum: [Safe]}",
-	Remedy:      "Mention it in the release notes, or make the change in a new version.",
+	Example: `# Before
+mode: {type: string, enum: [Fast, Safe]}
+---
+# After
+mode: {type: string, enum: [Safe]}
+---
+# Stored
+spec: {mode: Safe}`,
+	Remedy: "Mention it in the release notes, or make the change in a new version.",
 }
 
 // DefaultChanged reports defaults that are added, changed or removed.
@@ -68,8 +105,15 @@ var DefaultChanged = &pass.Check{
 	Summary:  "An update adds, changes or removes a default.",
 	Explanation: "An added default shows on every stored object at once, without a write or a new generation. With a " +
 		"changed one, the same manifest gives another value than before, which an immutable field refuses.",
-	Example: "# Before\npurge: {type: boolean}\n# After\npurge: {type: boolean, default: true}",
-	Remedy:  "Make sure that the default means what leaving the field out meant before.",
+	Example: `# Before
+purge: {type: boolean}
+---
+# After
+purge: {type: boolean, default: true}
+---
+# Stored
+spec: {}`,
+	Remedy: "Make sure that the default means what leaving the field out meant before.",
 }
 
 // VersionRemoved reports versions that go away.
@@ -79,8 +123,18 @@ var VersionRemoved = &pass.Check{
 	Summary:  "An update removes a version or stops serving it.",
 	Explanation: "Manifests and clients of that version stop working. Once it is removed, server-side apply fails on " +
 		"each object whose managedFields still name it.",
-	Example: "# Before\n- {name: v1beta1, served: true}\n# After\n- {name: v1beta1, served: false}",
-	Remedy:  "Deprecate the version for a release first, and apply each object through a version that stays.",
+	Example: `# Before
+versions:
+- {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+- {name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+---
+# After
+versions:
+- {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+- {name: v1beta1, served: false, storage: false, schema: {openAPIV3Schema: {type: object}}}
+---
+# Stored: no objects`,
+	Remedy: "Deprecate the version for a release first, and apply each object through a version that stays.",
 }
 
 // ClientsBroken reports changes that leave objects alone and break the programs that use them.
@@ -90,8 +144,16 @@ var ClientsBroken = &pass.Check{
 	Summary:  "An update changes something that clients rely on.",
 	Explanation: "A subresource, a name, a selectable field or the conversion webhook goes away or changes, or " +
 		"server-side apply merges a field in another way. No stored object changes.",
-	Example: "# Before\nsubresources: {status: {}}\n# After: no subresources",
-	Remedy:  "Update the clients first, or keep what they use.",
+	Example: `# Before
+spec:
+  names: {kind: Widget, plural: widgets, shortNames: [wd]}
+---
+# After
+spec:
+  names: {kind: Widget, plural: widgets}
+---
+# Stored: no objects`,
+	Remedy: "Update the clients first, or keep what they use.",
 }
 
 // StorageMoved reports a new storage version.
@@ -100,8 +162,18 @@ var StorageMoved = &pass.Check{
 	Severity:    check.Note,
 	Summary:     "An update makes another version the storage version.",
 	Explanation: "Objects stay in the old version until each is written again, and that version cannot be removed before then.",
-	Example:     "# Before\n- {name: v1beta1, storage: true}\n# After\n- {name: v1, storage: true}",
-	Remedy:      "Write every object again, then take the old version out of status.storedVersions.",
+	Example: `# Before
+versions:
+- {name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+- {name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+---
+# After
+versions:
+- {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+- {name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+---
+# Stored: no objects`,
+	Remedy: "Write every object again, then take the old version out of status.storedVersions.",
 }
 
 // ConversionMissing reports a conversion webhook whose Service does not exist.
@@ -111,8 +183,17 @@ var ConversionMissing = &pass.Check{
 	Summary:  "The Service of the conversion webhook does not exist.",
 	Explanation: "Until it does, objects in another version can be neither read nor deleted. It is only a warning " +
 		"because Helm creates the Service after the CRD.",
-	Example: "conversion:\n  strategy: Webhook\n  webhook:\n    clientConfig:\n      service: {namespace: default, name: absent}",
-	Remedy:  "Deploy the webhook, or correct the Service's name and namespace.",
+	Example: `spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions: [v1]
+      clientConfig:
+        service: {namespace: default, name: absent}
+  versions:
+  - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
+  - {name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}`,
+	Remedy: "Deploy the webhook, or correct the Service's name and namespace.",
 }
 
 // Deleted reports the deletion of a CRD.
@@ -122,6 +203,10 @@ var Deleted = &pass.Check{
 	Summary:  "A CRD that still has objects is deleted.",
 	Explanation: "The API server deletes every object with it, without a warning. In `crdguard diff`, a CRD that the new " +
 		"files lack counts as deleted; it is a warning there if it has no objects.",
-	Example: "# kubectl delete crd databases.example.com, or a chart that no longer has the CRD",
-	Remedy:  "Delete the objects first. In a chart, annotate the CRD with helm.sh/resource-policy: keep." + acceptRemedy,
+	Example: `# Before kubectl delete crd, or a chart that drops the CRD
+size: {type: integer}
+---
+# Stored
+spec: {size: 3}`,
+	Remedy: "Delete the objects first. In a chart, annotate the CRD with helm.sh/resource-policy: keep." + acceptRemedy,
 }

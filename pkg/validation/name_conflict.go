@@ -17,8 +17,13 @@ var NameConflict = &pass.Check{
 	Summary:  "Another CRD of the same group already has one of this CRD's names.",
 	Explanation: "Plurals, singulars and short names share one space within a group, and kinds and list kinds another. " +
 		"The API server accepts the CRD and never establishes it, so its objects get 404.",
-	Example: "names: {kind: Package, plural: packages, shortNames: [pk]}\n# and in another CRD of the group:\nnames: {kind: Pack, plural: packs, shortNames: [pk]}",
-	Remedy:  "Choose another name.",
+	Example: `spec:
+  names: {kind: Package, plural: packages, shortNames: [pk]}
+---
+# Neighbour in the same group
+spec:
+  names: {kind: Pack, plural: packs, shortNames: [pk]}`,
+	Remedy: "Choose another name.",
 }
 
 // Conflicts reports the first name of a CRD that each of the others holds.

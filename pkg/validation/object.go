@@ -25,8 +25,11 @@ var ObjectInvalid = &pass.Check{
 	Summary:  "The API server refuses the custom resource.",
 	Explanation: "The object is pruned and defaulted, then held to its metadata rules, schema, list types, embedded " +
 		"resources and CEL rules, as by the API server. A version that the CRD does not serve is refused too.",
-	Example: "apiVersion: example.com/v1\nkind: Broker\nmetadata: {name: mail}\nspec:\n  queues: {outgoing: {workers: many}}",
-	Remedy:  "Correct the object.",
+	Example: `workers: {type: integer}
+---
+# Object
+spec: {workers: many}`,
+	Remedy: "Correct the object.",
 }
 
 // Object puts a create, or an update of old, through what the API server does. It changes object and not old.

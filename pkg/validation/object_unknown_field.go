@@ -15,8 +15,11 @@ var ObjectUnknownField = &pass.Check{
 	Severity:    check.Error,
 	Summary:     "A custom resource has a field that its schema does not declare.",
 	Explanation: "kubectl refuses the object. A client without strict validation stores it without the field.",
-	Example:     "apiVersion: example.com/v1\nkind: Broker\nmetadata: {name: mail}\nspec:\n  queues: {outgoing: {wrokers: 2}}",
-	Remedy:      "Correct the field's name or indentation, or remove it.",
+	Example: `workers: {type: integer}
+---
+# Object
+spec: {wrokers: 2}`,
+	Remedy: "Correct the field's name or indentation, or remove it.",
 }
 
 func unknownField(about *subject, v *schema.Version, at fieldpath.Pointer) check.Finding {

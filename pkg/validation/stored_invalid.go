@@ -14,8 +14,12 @@ var StoredInvalid = &pass.Check{
 	Summary:  "A stored object is invalid under its CRD as that is today.",
 	Explanation: "The CRD became stricter after the object was written. The object cannot be restored from a backup, " +
 		"and some or all updates of it are refused. The finding names fields and never their values.",
-	Example: "# Stored when the maximum was 100; it is 32 now.\nspec:\n  size: 64",
-	Remedy:  "Correct the object, or relax the CRD.",
+	Example: `# Installed
+size: {type: integer, maximum: 32}
+---
+# Stored when the maximum was 100
+spec: {size: 64}`,
+	Remedy: "Correct the object, or relax the CRD.",
 }
 
 // Stored reports what an object, as read from a cluster, breaks. It leaves the object unchanged.

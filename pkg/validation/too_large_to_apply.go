@@ -15,8 +15,9 @@ var TooLargeToApply = &pass.Check{
 	Summary:  "The CRD is too large for client-side apply.",
 	Explanation: "kubectl apply and Argo CD copy the whole manifest into an annotation by default, and annotations are " +
 		"limited to 256 KiB. Server-side apply, kubectl create and Helm work.",
-	Example: "# A schema that embeds a pod template, with descriptions.",
-	Remedy:  "Tell users to apply it with --server-side, or drop descriptions (controller-gen crd:maxDescLen=0).",
+	Example: `# With 300 KiB of descriptions, as an embedded pod template has
+template: {type: string, description: ...}`,
+	Remedy: "Tell users to apply it with --server-side, or drop descriptions (controller-gen crd:maxDescLen=0).",
 	Run: func(p *pass.Pass) {
 		total := len(corev1.LastAppliedConfigAnnotation) + p.CRD.Size.Manifest + len("\n")
 		for key, value := range p.CRD.Definition.Annotations {

@@ -18,7 +18,8 @@ var TooLargeToStore = &pass.Check{
 	Summary:  "The CRD is larger than etcd's default limit of 1.5 MiB.",
 	Explanation: "A dry run passes, and the real write fails with \"etcdserver: request is too large\". At admission " +
 		"this only warns, since the cluster's limit may have been raised.",
-	Example: "# Three versions that each embed a pod template several times, with descriptions.",
+	Example: `# With 1600 KiB of descriptions, as several versions with several pod templates have
+template: {type: string, description: ...}`,
 	Remedy:  "Drop descriptions (controller-gen crd:maxDescLen=0) or old versions.",
 	Run: func(p *pass.Pass) {
 		if size := p.CRD.Size; size.Stored > etcdRequestBytes || size.Manifest > serverRequestBytes {

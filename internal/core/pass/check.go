@@ -12,7 +12,7 @@ type Check struct {
 	Summary string
 	// Explanation says why the fault matters.
 	Explanation string
-	// Example is a YAML fragment that has the fault.
+	// Example is YAML that has the fault. Tests run it; fixture.Example describes its form.
 	Example string
 	// Remedy says how to mend it.
 	Remedy string
