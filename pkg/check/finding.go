@@ -75,6 +75,14 @@ func Sort(findings []Finding) {
 	})
 }
 
+// outranks reports whether f is more severe than other, or as severe and not confined where other is.
+func (f *Finding) outranks(other *Finding) bool {
+	if f.Severity != other.Severity {
+		return f.Severity > other.Severity
+	}
+	return other.Confined && !f.Confined
+}
+
 // Merge keeps one finding for each cause, the first of the most severe, and sorts them.
 func Merge(findings []Finding) []Finding {
 	if len(findings) < 2 {
@@ -89,7 +97,7 @@ func Merge(findings []Finding) []Finding {
 		if !found {
 			seen[id] = len(merged)
 			merged = append(merged, *f)
-		} else if f.Severity > merged[first].Severity {
+		} else if f.outranks(&merged[first]) {
 			merged[first] = *f
 		}
 	}

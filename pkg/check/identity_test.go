@@ -32,3 +32,14 @@ func TestMergeGoesByDataAndNotByWording(t *testing.T) {
 		}
 	}
 }
+
+func TestMergeKeepsTheFindingThatIsNotConfined(t *testing.T) {
+	open := finding("in the storage version", []string{"a"})
+	confined := open
+	confined.Confined = true
+	for _, findings := range [][]check.Finding{{open, confined}, {confined, open}} {
+		if got := check.Merge(findings); len(got) != 1 || got[0].Confined {
+			t.Errorf("got %+v", got)
+		}
+	}
+}

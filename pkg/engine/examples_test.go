@@ -66,7 +66,7 @@ func TestEachCheckFindsItsOwnExample(t *testing.T) {
 				return // No input crashes a check, so a test of its own makes one crash.
 			}
 			example := fixture.ParseExample(t, c.Example)
-			if example.File != "" {
+			if example.File != "" || example.Installed {
 				return // The command line reads files, and its tests run these.
 			}
 			findings := runExample(t, example)
