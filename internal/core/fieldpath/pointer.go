@@ -2,6 +2,7 @@
 package fieldpath
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +17,17 @@ func (p Pointer) Key(keys ...string) Pointer { return slices.Concat(p, keys) }
 // Index returns a new pointer to one item of the list at p.
 func (p Pointer) Index(i int) Pointer { return p.Key(strconv.Itoa(i)) }
 
-// String joins the steps with dots.
-func (p Pointer) String() string { return strings.Join(p, ".") }
+// String joins the steps with dots. It writes an empty step as "".
+func (p Pointer) String() string {
+	if !slices.Contains(p, "") {
+		return strings.Join(p, ".")
+	}
+	steps := slices.Clone(p)
+	for i, step := range steps {
+		steps[i] = cmp.Or(step, `""`)
+	}
+	return strings.Join(steps, ".")
+}
 
 // Within reports whether p is top or leads below it.
 func (p Pointer) Within(top Pointer) bool {
@@ -82,8 +92,13 @@ func nextStep(value any, path string) (key, rest string, found bool) {
 
 // Join appends names to a field's path.
 func Join(field string, names ...string) string {
-	if field == "" {
-		return strings.Join(names, ".")
+	if field == "" || len(names) == 0 {
+		return field + Pointer(names).String()
 	}
-	return strings.Join(append([]string{field}, names...), ".")
+	return field + "." + Pointer(names).String()
+}
+
+// Within is Pointer.Within for paths that are joined already, such as one that a user typed. An empty top is the root.
+func Within(field, top string) bool {
+	return top == "" || field == top || strings.HasPrefix(field, top+".")
 }

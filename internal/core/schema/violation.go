@@ -72,7 +72,7 @@ func (v *Violation) Reason() string {
 	case "type":
 		return "is not of type " + v.Node.TypeName()
 	case "required":
-		return fmt.Sprintf("lacks the required field %s", v.Key)
+		return "lacks the required field " + text.Name(v.Key)
 	case "additionalProperties":
 		return "has a key, and additionalProperties is false"
 	case "enum":

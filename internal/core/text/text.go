@@ -4,6 +4,7 @@ package text
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,18 +26,21 @@ func ShowWhole(value any) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-// Shorten cuts text from a schema to a length that suits a message.
-func Shorten(text string) string {
-	const longest = 100
-	if len(text) <= longest {
-		return text
+// Name returns a name from the input as it is, or in quotes if a reader could not see where it starts and ends.
+func Name(name string) string {
+	if name == "" || strings.TrimSpace(name) != name {
+		return strconv.Quote(name)
 	}
-	return strings.ToValidUTF8(text[:longest-len("...")], "") + "..."
+	return name
 }
 
 // List joins names for a message, and counts those past the first few.
 func List(names []string) string {
 	const most = 5
+	names = slices.Clone(names)
+	for i, name := range names {
+		names[i] = Name(name)
+	}
 	switch {
 	case len(names) > most:
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
