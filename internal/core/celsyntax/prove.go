@@ -1,0 +1,155 @@
+package celsyntax
+
+import (
+	"slices"
+
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+// The prover decides questions about rules without any object. It evaluates the rules in every scenario:
+// one set of answers to all that they ask of an object, such as "is spec.zone there?" or "is spec.size
+// below 3?". Every valid object fits some scenario, so what is true in all scenarios is true of all valid
+// objects. A scenario need not fit any object, so a proof that fails shows nothing.
+
+// The limits of the work, in parts of expressions that are evaluated. Past them nothing is proved.
+const (
+	mostStepsPerProof  = 200_000
+	mostStepsPerProver = 4_000_000
+)
+
+// Prover proves things about rules, within one limit for all its proofs. The zero value is ready for use.
+// It is not safe for concurrent use.
+type Prover struct {
+	steps    int
+	analyses map[*schema.Rule]*Analysis
+}
+
+// Write is a kind of request in which a rule runs.
+type Write int8
+
+const (
+	// Create makes the stored object again, so there is no oldSelf.
+	Create Write = iota
+	// Rewrite writes the stored object back, as a change of a label does.
+	Rewrite
+	// AnyUpdate turns the stored object into any other that the old schema allows it to become.
+	AnyUpdate
+)
+
+// Analysis returns the analysis of a rule's test, or nil if the rule does not compile.
+func (p *Prover) Analysis(r *schema.Rule) *Analysis {
+	if p.analyses == nil {
+		p.analyses = map[*schema.Rule]*Analysis{}
+	}
+	if test := celrule.Test(r); p.analyses[r] == nil && test.Err == nil {
+		p.analyses[r] = Analyze(r, test)
+	}
+	return p.analyses[r]
+}
+
+// NeverHold reports whether provably no object of the version that has the field n can be created, because
+// of the given rules. They may be on n, above it or below it.
+func (p *Prover) NeverHold(v *schema.Version, n *schema.Node, rules ...*schema.Rule) bool {
+	unchanged := NewUpgrade(v, v)
+	return p.inEveryScenario(func(s *scenario) bool {
+		stored := evaluator{scenario: s, upgrade: unchanged, write: Create}
+		if _, there := stored.locate(n, true); !there {
+			return true
+		}
+		return p.breaksOne(stored, rules)
+	})
+}
+
+// StillHolds reports whether a rule of the new schema provably passes every write of that kind which the
+// old schema and its rules passed. It does not look at a field that a default supplies whole.
+func (p *Prover) StillHolds(u *Upgrade, r *schema.Rule, write Write) bool {
+	claim := p.Analysis(r)
+	if claim == nil {
+		return false
+	}
+	if !runsIn(claim, write) {
+		return true
+	}
+	premises := p.premises(u, claim)
+	return p.inEveryScenario(func(s *scenario) bool {
+		upgraded := evaluator{scenario: s, upgrade: u, write: write, upgraded: true}
+		self, there := upgraded.locate(r.Node, true)
+		if !there || upgraded.passes(claim, self) {
+			return true
+		}
+		return p.breaksOne(evaluator{scenario: s, upgrade: u, write: write}, premises)
+	})
+}
+
+// breaksOne reports whether the stored object of a scenario breaks one of the rules.
+func (p *Prover) breaksOne(stored evaluator, rules []*schema.Rule) bool {
+	return slices.ContainsFunc(rules, func(r *schema.Rule) bool {
+		rule := p.Analysis(r)
+		if rule == nil || !runsIn(rule, stored.write) || isBelowUntyped(r.Node) {
+			return false
+		}
+		self, there := stored.locate(r.Node, false)
+		return there && !stored.passes(rule, self)
+	})
+}
+
+func runsIn(rule *Analysis, write Write) bool {
+	return write != Create || !rule.Expression.UsesOldSelf || rule.Rule.RunsWithoutOld()
+}
+
+// isBelowUntyped reports whether a field lies where the API server runs no rule.
+func isBelowUntyped(n *schema.Node) bool {
+	return n.Nearest(func(above *schema.Node) bool { return above.Type == "" && !above.XIntOrString }) != nil
+}
+
+// premises returns the old rules that may help to prove a claim, the likeliest first: those that the
+// field has lost, those that it keeps, and those around it that read one of the claim's fields.
+func (p *Prover) premises(u *Upgrade, claim *Analysis) []*schema.Rule {
+	home := u.old.Root().Counterpart(claim.Rule.Node)
+	if home == nil {
+		return nil
+	}
+	var likeliest, kept, around []*schema.Rule
+	for _, r := range home.Rules {
+		isKept := slices.ContainsFunc(claim.Rule.Node.Rules, func(other *schema.Rule) bool { return other.Rule == r.Rule })
+		if isKept && r.Rule != claim.Rule.Rule {
+			kept = append(kept, r)
+		} else {
+			likeliest = append(likeliest, r)
+		}
+	}
+	read := map[*schema.Node]bool{}
+	for _, n := range claim.Mentions {
+		read[u.old.Root().Counterpart(n)] = true
+	}
+	for _, r := range u.old.Rules() {
+		isAround := r.Node != home && (home.Within(r.Node) || read[r.Node])
+		// A transition rule on another field may have had no old value to run on.
+		if !isAround || p.Analysis(r) == nil || p.Analysis(r).Expression.UsesOldSelf {
+			continue
+		}
+		if slices.ContainsFunc(p.Analysis(r).Mentions, func(n *schema.Node) bool { return read[n] }) {
+			around = append(around, r)
+		}
+	}
+	return slices.Concat(likeliest, kept, around)
+}
+
+// inEveryScenario reports whether a test is true in all scenarios that do not contradict themselves.
+func (p *Prover) inEveryScenario(test func(*scenario) bool) bool {
+	limit := min(p.steps+mostStepsPerProof, mostStepsPerProver)
+	var path decisionPath
+	for p.steps < limit {
+		s := newScenario(&path, limit-p.steps)
+		passed := test(s)
+		p.steps += s.steps + 1
+		if s.outOfSteps() || !passed && !s.contradictory {
+			return false
+		}
+		if !path.advance() {
+			return true
+		}
+	}
+	return false
+}
