@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
 )
@@ -43,7 +44,11 @@ func ServerErrors(c, stored *schema.CRD) field.ErrorList {
 
 func toInternal(definition *apiextensionsv1.CustomResourceDefinition) (*apiextensions.CustomResourceDefinition, error) {
 	internal := &apiextensions.CustomResourceDefinition{}
-	return internal, apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(definition, internal, nil)
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(definition, internal, nil); err != nil {
+		return nil, err
+	}
+	pattern.BeforeUpstreamCRD(internal)
+	return internal, nil
 }
 
 // askServer prepares a create or an update as the API server does, and runs its validation.
@@ -69,9 +74,9 @@ func askServer(c, stored *schema.CRD, shown func(*schema.CRD) *apiextensionsv1.C
 		next.Status.StoredVersions = append(slices.Clone(next.Status.StoredVersions), storage.Name)
 	}
 	if old == nil {
-		return servervalidation.ValidateCustomResourceDefinition(context.Background(), next)
+		return pattern.AfterUpstream(servervalidation.ValidateCustomResourceDefinition(context.Background(), next))
 	}
-	return servervalidation.ValidateCustomResourceDefinitionUpdate(context.Background(), next, old)
+	return pattern.AfterUpstream(servervalidation.ValidateCustomResourceDefinitionUpdate(context.Background(), next, old))
 }
 
 // written keeps the metadata that a client decides. The API server sets or clears the rest.

@@ -83,7 +83,7 @@ func hasPlainKeywords(s *apiextensionsv1.JSONSchemaProps) bool {
 		rest.Items, rest.MinItems, rest.MaxItems = nil, nil, nil
 	case "string", "integer", "number", "boolean":
 		rest.Format, rest.Enum, rest.MinLength, rest.MaxLength, rest.Minimum, rest.Maximum = "", nil, nil, nil, nil, nil
-		if s.Pattern != "" && pattern.Compile(s.Pattern) != nil {
+		if s.Pattern != "" && pattern.Valid(s.Pattern) {
 			rest.Pattern = ""
 		}
 	default:

@@ -16,6 +16,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/validate"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
@@ -49,7 +50,7 @@ func (v *validation) valueErrors(ctx context.Context, violations []schema.Violat
 		at, value, constraints, suspects = field.NewPath("status"), v.object["status"], &status, suspects.below["status"]
 	}
 	found := suspects.validate(ctx, constraints, "", value)
-	errs := servervalidation.ValidateCustomResource(at, value, validated(found))
+	errs := pattern.AfterUpstream(servervalidation.ValidateCustomResource(at, value, validated(found)))
 	return slices.DeleteFunc(errs, func(err *field.Error) bool { return v.server.CRD.Release.Overlooks(err.Detail) })
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
@@ -35,8 +36,10 @@ const mostRuleValidators = 32
 func openAPISchema(t *schema.Tree) *spec.Schema {
 	v := validatorsOf(t)
 	v.buildSchema.Do(func() {
+		internal := t.Internal()
+		pattern.BeforeUpstream(internal)
 		// This fails only for $ref, which a schema that became a tree does not have.
-		_, v.schema, _ = servervalidation.NewSchemaValidatorForVersion(t.Internal(), t.Root().Release().Compatibility())
+		_, v.schema, _ = servervalidation.NewSchemaValidatorForVersion(internal, t.Root().Release().Compatibility())
 	})
 	return v.schema
 }

@@ -47,6 +47,9 @@ const (
 // mostLanguageSteps bounds the instructions that one search follows.
 const mostLanguageSteps = 500_000
 
+// mostInstructions bounds the size of a pattern that is searched.
+const mostInstructions = 50_000
+
 // prefix is a string together with the instructions that each pattern has reached after it.
 type prefix struct {
 	text    []rune
@@ -61,7 +64,7 @@ func (l Language) Shortest() (shortest string, result Result, steps int) {
 }
 
 func (m *machine) search(l Language) (string, Result) {
-	if l.Least > l.Most {
+	if l.Least > l.Most || slices.ContainsFunc(l.Patterns, l.excludesByLength) {
 		return "", Empty
 	}
 	start := prefix{}
@@ -71,6 +74,9 @@ func (m *machine) search(l Language) (string, Result) {
 		patterns = append(slices.Clip(patterns), l.Except)
 	}
 	for _, pattern := range patterns {
+		if lookUp(pattern).size.instructions > mostInstructions {
+			return "", Undecided
+		}
 		program, err := compileAnywhere(pattern)
 		if err != nil {
 			return "", Undecided
@@ -101,6 +107,12 @@ func (m *machine) search(l Language) (string, Result) {
 		}
 	}
 	return "", Empty
+}
+
+// excludesByLength reports whether all that a pattern matches is too short or too long for the language.
+func (l Language) excludesByLength(source string) bool {
+	shape := ShapeOf(source)
+	return Valid(source) && (shape.Least > int64(l.Most) || shape.Most < int64(l.Least))
 }
 
 // compileAnywhere compiles a pattern that, as in a schema, may match anywhere in a string.
@@ -136,7 +148,8 @@ func (m *machine) follow(p prefix, i int, next rune) []*syntax.Inst {
 	var reached []*syntax.Inst
 	visited := map[uint32]bool{}
 	for pending := slices.Clone(p.threads[i]); len(pending) > 0; pending = pending[1:] {
-		if m.steps++; visited[pending[0]] {
+		m.steps++
+		if visited[pending[0]] {
 			continue
 		}
 		visited[pending[0]] = true
@@ -187,9 +200,13 @@ func (m *machine) advance(p prefix, r rune) (prefix, bool) {
 func (m *machine) representatives() []rune {
 	candidates := []rune("a1A-._/: \n\x00")
 	classes := map[string]*syntax.Inst{}
+	// The copies of a repeated class share its runes, which may be thousands.
+	shared := map[*rune]bool{}
 	for _, program := range m.programs {
 		for i := range program.Inst {
-			if inst := &program.Inst[i]; len(inst.Rune) > 0 {
+			inst := &program.Inst[i]
+			if len(inst.Rune) > 0 && !shared[&inst.Rune[0]] {
+				shared[&inst.Rune[0]] = true
 				classes[fmt.Sprint(inst.Arg, inst.Rune)] = inst
 			}
 		}
@@ -211,7 +228,8 @@ func (m *machine) representatives() []rune {
 	ordered := slices.Collect(maps.Values(classes))
 	seen := map[string]bool{}
 	return slices.DeleteFunc(candidates, func(r rune) bool {
-		if m.steps += len(ordered); m.steps > mostLanguageSteps {
+		m.steps += len(ordered)
+		if m.steps > mostLanguageSteps {
 			return false // The search ends before it uses these.
 		}
 		signature := fmt.Append(nil, syntax.IsWordChar(r), r == '\n')
