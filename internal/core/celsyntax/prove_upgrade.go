@@ -12,7 +12,7 @@ type Upgrade struct {
 	old, next *schema.Version
 
 	alterations map[*schema.Node]Alteration
-	// holdsAltered has the altered fields and all above them.
+	// holdsAltered has the fields whose value is altered, in whole or in part.
 	holdsAltered map[*schema.Node]bool
 	// selfOnly has the fields given to DefaultOnlyInSelf, and holdsSelfOnly those and all above them.
 	selfOnly, holdsSelfOnly map[*schema.Node]bool
@@ -54,6 +54,9 @@ func (u *Upgrade) Alter(n *schema.Node, a Alteration) {
 		a = Alteration{Kind: Unpredictable}
 	}
 	u.alterations[n] = a
+	if a.Kind == Defaulted {
+		n = n.Parent // Where the field is stored, its own value stays as it is.
+	}
 	markUpwards(u.holdsAltered, n)
 }
 

@@ -71,7 +71,7 @@ func (u *update) meetings() []meeting {
 		}
 		all.add(meeting{before, after, effects, effects, reason})
 	}
-	if was, is := Preferred(u.old), Preferred(u.next); was != nil && is != nil {
+	if was, is := Preferred(u.old), Preferred(u.next); was != nil && is != nil && !u.dropsWebhook() {
 		all.add(meeting{was, is, both, both, fmt.Sprintf("as the preferred version changes from %s to %s", was.Name, is.Name)})
 	}
 	for _, to := range byName(u.next.Versions) {

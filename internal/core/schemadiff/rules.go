@@ -35,12 +35,16 @@ func hasRule(n *schema.Node, r *schema.Rule) bool {
 }
 
 // indexOfReplaced finds the rule of which r is an edit, among those that are gone: one that says the same,
-// has the same message, or reads the same fields. It returns -1 if r is a rule of its own.
+// has the same message, or reads the same fields and perhaps more or fewer.
+// It returns -1 if r is a rule of its own.
 func (c *comparison) indexOfReplaced(gone []*schema.Rule, r *schema.Rule) int {
 	for _, isEdit := range []func(*schema.Rule) bool{
 		func(before *schema.Rule) bool { return c.saysTheSame(before, r) },
 		func(before *schema.Rule) bool { return r.Message != "" && before.Message == r.Message },
-		func(before *schema.Rule) bool { return slices.Equal(c.fieldsOf(before), c.fieldsOf(r)) },
+		func(before *schema.Rule) bool {
+			was, is := c.fieldsOf(before), c.fieldsOf(r)
+			return len(without(was, is)) == 0 || len(without(is, was)) == 0
+		},
 	} {
 		if i := slices.IndexFunc(gone, isEdit); i >= 0 {
 			return i
@@ -61,7 +65,6 @@ func (u *update) fieldsOf(r *schema.Rule) []string {
 			fields = append(fields, n.Field())
 		}
 	}
-	slices.Sort(fields)
 	return fields
 }
 
