@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
-	"github.com/crdguard/crdguard/internal/parallel"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
@@ -64,7 +63,10 @@ func previewEqualsDryRun(t *testing.T, crdPaths, objectPaths []string, atLeast i
 	if got.status > 1 || len(previewed) != len(written) {
 		t.Fatalf("status %d, and %d of %d objects: %s", got.status, len(previewed), len(written), got.Stderr)
 	}
-	stored := must(parallel.Map(t.Context(), written, func(d *manifest.Document) (map[string]any, error) { return server.create(t.Context(), d) }))
+	stored := make([]map[string]any, len(written))
+	for i, document := range written {
+		stored[i] = must(server.create(t.Context(), document))
+	}
 
 	compared := 0
 	for i, want := range stored {

@@ -9,10 +9,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"weak"
@@ -28,6 +25,8 @@ const Stdin = "-"
 type File struct {
 	// Name is the path as the user would type it, or "-".
 	Name string
+	// InFolder is set if the user named a folder above the file, and not the file itself.
+	InFolder bool
 
 	order int
 	size  int64
@@ -44,78 +43,6 @@ type File struct {
 type content struct{ text string }
 
 var digestSeed = maphash.MakeSeed()
-
-// Find returns the files at the given paths, in order and each once. It searches folders for .yaml, .yml
-// and .json files.
-func Find(paths []string, stdin io.Reader) ([]*File, error) {
-	var files []*File
-	seen := map[string]bool{}
-	add := func(name string, info fs.FileInfo) error {
-		key, err := filepath.Abs(name)
-		if err != nil || seen[key] {
-			return err
-		}
-		seen[key] = true
-		file := &File{Name: name, order: len(files)}
-		files = append(files, file)
-		switch {
-		case info == nil:
-			file.pinned, err = read(name, stdin, 0)
-		case !info.Mode().IsRegular():
-			file.pinned, err = readFile(name, 0)
-		default:
-			file.size = info.Size()
-		}
-		return err
-	}
-	for _, path := range paths {
-		if err := visitPath(path, add); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
-}
-
-// visitPath calls visit for each file at path, with nil info for standard input.
-func visitPath(path string, visit func(string, fs.FileInfo) error) error {
-	if path == Stdin {
-		return visit(path, nil)
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if !info.IsDir() {
-		return visit(path, info)
-	}
-	// The trailing separator makes the walk enter a folder that is named through a link.
-	root := path + string(filepath.Separator)
-	return filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == root:
-			return err
-		case entry.IsDir() && isMachinery(entry.Name()):
-			return fs.SkipDir
-		case entry.IsDir() || !isManifestName(entry.Name()):
-			return nil
-		}
-		info, err := os.Stat(name)
-		if err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		return visit(name, info)
-	})
-}
-
-// isMachinery reports whether a folder belongs to a tool. The kubelet keeps a mount's real files in "..data".
-func isMachinery(folder string) bool {
-	return folder == ".git" || folder == "node_modules" || strings.HasPrefix(folder, "..")
-}
-
-// isManifestName leaves out hidden files, which include editors' locks and macOS's "._" companions.
-func isManifestName(name string) bool {
-	return name[0] != '.' && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
-}
 
 func (f *File) load() (*content, error) {
 	if f.pinned != nil {

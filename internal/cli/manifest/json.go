@@ -13,15 +13,11 @@ func newJSONDecoder(text string) *jsontext.Decoder {
 	return jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-// parseJSON returns the syntax tree of a JSON value. The YAML library cannot: it refuses some of JSON's
+// treeOfJSON returns the syntax tree of a JSON value. The YAML library cannot: it refuses some of JSON's
 // escapes, and long keys.
-func parseJSON(text string) (*yaml.Node, *fault) {
+func treeOfJSON(text string) (*yaml.Node, error) {
 	tree := jsonTree{decoder: newJSONDecoder(text), text: text, line: 1, column: 1}
-	root, err := tree.value()
-	if err != nil {
-		return nil, &fault{line: tree.line, message: "this is not valid JSON: " + err.Error()}
-	}
-	return root, nil
+	return tree.value()
 }
 
 // jsonTree makes a node of each of the decoder's tokens.
@@ -42,23 +38,19 @@ func (t *jsonTree) value() (*yaml.Node, error) {
 	switch token.Kind() {
 	case '{':
 		node.Kind = yaml.MappingNode
-		return node, t.fill(node, '}')
+		return node, t.readContent(node, '}')
 	case '[':
 		node.Kind = yaml.SequenceNode
-		return node, t.fill(node, ']')
+		return node, t.readContent(node, ']')
 	case '"':
 		node.Style, node.Value = yaml.DoubleQuotedStyle, token.String()
 	default:
 		node.Value = token.String()
-		// YAML would take a number that is out of range for text.
-		if node.ShortTag() == "!!str" {
-			node.Style, node.Tag = yaml.TaggedStyle, "!!float"
-		}
 	}
 	return node, nil
 }
 
-func (t *jsonTree) fill(node *yaml.Node, end jsontext.Kind) error {
+func (t *jsonTree) readContent(node *yaml.Node, end jsontext.Kind) error {
 	for t.decoder.PeekKind() != end {
 		child, err := t.value()
 		if err != nil {

@@ -67,15 +67,17 @@ func asWeRead(t *testing.T, data []byte) (values []any, first *fault) {
 		}
 	}
 	for _, part := range new(File).parts(loaded.text) {
-		root, broken := parse(loaded.text[part.start:part.end], part.syntax)
-		if note(broken); root == nil {
-			continue
+		text := loaded.text[part.start:part.end]
+		result := parse(text, part.syntax)
+		var converter jsonValues
+		value, broken := converter.convert(result.value)
+		note(result.fault, broken)
+		if result.mayRepeatKeys || converter.sameKeys {
+			note(repeatedKeys(placesOf(text, part.syntax))...)
 		}
-		var convert converter
-		if value := convert.value(root); value != nil {
+		if value != nil {
 			values = append(values, value)
 		}
-		note(append(convert.duplicates, convert.failure)...)
 	}
 	return values, first
 }
@@ -165,9 +167,8 @@ func TestAgreesWithKubectlOnGeneratedYAML(t *testing.T) {
 	}
 }
 
-// knownDifference matches a bare "!" tag, which our version of the library drops, and a CR that is not
-// part of a CRLF, which we always take for the end of a line.
-var knownDifference = regexp.MustCompile(`!([\s<\x{85}\x{2028}\x{2029}]|$)|\r([^\n]|$)`)
+// knownDifference matches a CR that is not part of a CRLF, which we always take for the end of a line.
+var knownDifference = regexp.MustCompile(`\r([^\n]|$)`)
 
 func FuzzAgreesWithKubectl(f *testing.F) {
 	for _, text := range trickyYAML {

@@ -1,9 +1,8 @@
 package manifest
 
 import (
+	"fmt"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // The limits on input. An API server takes no request above 3 MiB, so only a List comes near those of a document.
@@ -22,34 +21,31 @@ const (
 	MaxDepth = 256
 	// MaxAliasValues limits the values that a document's aliases expand to.
 	MaxAliasValues = 400_000
-	// MaxAliasRatio limits them to a multiple of the values written out, as kubectl does.
-	MaxAliasRatio = 99
 	// MaxAliasBytes limits the text that a document's aliases expand to.
 	MaxAliasBytes = 16 << 20
 )
 
-// aliasAllowance is the number of values up to which MaxAliasRatio does not apply.
-const aliasAllowance = 1000
-
-func tooDeep(node *yaml.Node) *fault {
-	return faultAt(node, "the document is nested deeper than the limit of %d levels", MaxDepth)
+func tooDeep() *fault {
+	return newFault("limit", fmt.Sprintf("the document is nested deeper than the limit of %d levels", MaxDepth))
 }
 
 // oversized refuses a document before any memory is spent on parsing it.
 func oversized(text string) *fault {
-	const help = "split it into several documents"
+	past := func(format string, limit int) *fault {
+		return newFault("limit", fmt.Sprintf(format, limit)).with("split it into several documents")
+	}
 	if len(text) > MaxDocumentBytes {
-		return faultAt(nil, "the document is larger than the limit of %d MiB", MaxDocumentBytes>>20).with(help)
+		return past("the document is larger than the limit of %d MiB", MaxDocumentBytes>>20)
 	}
 	if len(text) <= MaxFlowEntries {
 		return nil
 	}
 	flow := countAll(text, ",", "[", "{")
 	if flow > MaxFlowEntries {
-		return faultAt(nil, "the document has more than the limit of %d commas and opening brackets", MaxFlowEntries).with(help)
+		return past("the document has more than the limit of %d commas and opening brackets", MaxFlowEntries)
 	}
 	if flow+countAll(text, "\n", "- ", "? ") > MaxEntries {
-		return faultAt(nil, "the document has more than the limit of %d lines and list items", MaxEntries).with(help)
+		return past("the document has more than the limit of %d lines and list items", MaxEntries)
 	}
 	return nil
 }

@@ -80,6 +80,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 		"JSON":             asJSON,
 		"JSON List":        `{"apiVersion":"v1","kind":"List","items":[` + asJSON + `]}`,
 		"List":             "apiVersion: v1\nkind: List\nitems:\n- " + indented(widget),
+		"JSON array":       "[" + asJSON + "]",
 		"typed List":       "apiVersion: example.com/v1\nkind: WidgetList\nitems:\n- " + indented(untyped),
 		"List in a List":   "kind: List\nitems:\n- kind: List\n  items: [" + asJSON + "]\n- {kind: List, items: null}\n",
 		"helm template":    "---\n# Source: a.yaml\n---\n\n---\n# Source: b.yaml\n" + widget + "---\n",
@@ -122,23 +123,24 @@ func TestProblems(t *testing.T) {
 		{"text after the end", head + "...\nb: 1\n", "kubectl ignores", 4, true},
 		{"indentation", head + "a:\n  b:\n    c: 1\n   d: 2\n", "did not find expected key", 6, false},
 		{"escape", head + `a: "\q"` + "\n", "unknown escape", 3, false},
-		{"tab", head + "a:\n\tb: 1\n", "a tab indents", 4, false},
-		{"no-break space", "apiVersion:\u00a0a/v1\nkind: A\n", "no-break space", 1, false},
-		{"fence", "```yaml\n" + head + "```\n", "code fence", 1, false},
-		{"comment", "// a\n{\n  \"kind\": \"A\"\n}\n", "this kind of comment", 1, false},
+		{"tab", head + "a:\n\tb: 1\n", "cannot start any token", 4, false},
 		{"template value", head + "a:\n  b: {{ .Name }}\n", "unrendered Helm template", 4, false},
 		{"template line", "{{- if .on }}\n" + head + "{{- end }}\n", "unrendered Helm template", 1, false},
 		{"template include", head + "a:\n  {{- include \"x\" . | nindent 2 }}\n  b: 1\n", "unrendered Helm template", 4, false},
 		{"template in a string", head + "a: |\n  {{ .password }}\nb: c: d\n", "not valid YAML", 5, false},
+		{"List cut short", "apiVersion: v1\nitems:\n- {apiVersion: a/v1, kind: A}\n", "may be cut short", 1, false},
+		{"keys equal as text", head + "a:\n  1: x\n  '1': x\n", `duplicate key "1"`, 5, true},
+		{"infinity", head + "a:\n- b: .inf\n", "cannot be sent as JSON", 4, false},
+		{"alias within itself", head + "a: &a [*a]\n", "contains itself", 3, false},
 		{"separator", "--- a: 1\n", "only a comment after ---", 1, false},
 		{"no kind", "apiVersion: a/v1\nmetadata: {}\n", "has no kind", 1, false},
 		{"no apiVersion", "kind: " + CRDKind + "\n", "has no apiVersion", 1, false},
 		{"bad apiVersion", "kind: A\napiVersion: a/b/c\nmetadata: {}\n", "not GROUP/VERSION", 2, false},
 		{"bad item", "kind: List\nitems:\n- 1\n", "has no kind", 3, false},
-		{"UTF-16 without a mark", "a\x00:\x00\n", "NUL bytes", 1, false},
+		{"UTF-16 without a mark", "a\x00:\x00\n", "control characters", 1, false},
 		{"nesting", head + "a: " + strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth) + "\n", "limit of 256 levels", 3, false},
 		{"endless nesting", head + "a: " + strings.Repeat("[", 100_000) + "\n", "limit of 256 levels", 3, false},
-		{"alias bomb", aliasBomb(30), "limit of 99 times", 5, false},
+		{"alias bomb", aliasBomb(30), "limit of 400000 values", 7, false},
 		{"many aliases", aliasBomb(0) + "a: [" + strings.Repeat("*l0,", MaxAliasValues/10) + "]\n", "limit of 400000 values", 3, false},
 		{"long aliases", head + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 17) + "]\n", "limit of 16 MiB", 4, false},
 		{"flow entries", head + "a: [" + strings.Repeat("1,", MaxFlowEntries) + "]\n", "limit of 1000000 commas", 1, false},
@@ -202,7 +204,7 @@ func TestLocate(t *testing.T) {
 	}
 }
 
-func TestPlacesOutliveTheSyntaxTree(t *testing.T) {
+func TestPlacesAndValuesAreFoundAgainLater(t *testing.T) {
 	for text, line := range map[string]int{widget: 4, "kind: List\nitems:\n- " + indented(widget): 6} {
 		document := decodeText(t, text).Documents[0]
 		runtime.GC()

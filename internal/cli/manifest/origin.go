@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
@@ -14,8 +15,8 @@ type Origin struct {
 	// item leads to the document within a List.
 	item fieldpath.Pointer
 	kind runtimeschema.GroupVersionKind
-	// source returns the syntax tree of the part.
-	source func() (*source, error)
+	// list returns the source that the items of a List share, so that it is not parsed again for each.
+	list func() (*source, error)
 }
 
 // Compare orders the origins from one call of Find as the user gave them.
@@ -34,13 +35,22 @@ func (o Origin) Reload() (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The whole part was within the limits.
-	convert := converter{ownValues: MaxAliasValues}
-	object, _ := convert.value(source.find(o.item).value).(map[string]any)
+	value, _ := o.item.Get(source.values())
+	object, _ := value.(map[string]any)
+	if o.list != nil {
+		object = runtime.DeepCopyJSON(object)
+	}
 	if object["kind"] == nil {
 		object["apiVersion"], object["kind"] = o.kind.ToAPIVersionAndKind()
 	}
 	return object, nil
+}
+
+func (o Origin) source() (*source, error) {
+	if o.list != nil {
+		return o.list()
+	}
+	return o.part.source()
 }
 
 // File returns the name of the document's file.

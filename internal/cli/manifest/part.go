@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/crdguard/crdguard/internal/parallel"
+	"golang.org/x/sync/errgroup"
 )
 
 // Part is one YAML document or JSON value of a file, not yet parsed.
@@ -53,19 +53,38 @@ func Revisit(ctx context.Context, parts []Part, visit func(Part) error) error {
 func eachFile(ctx context.Context, files []*File, parts func(*File, string) []Part, visit func(Part) error) error {
 	// The largest go first, so that none is left to run alone at the end.
 	slices.SortStableFunc(files, func(a, b *File) int { return cmp.Compare(b.size, a.size) })
-	return parallel.Each(ctx, files, func(file *File) error {
+	work, workCtx := errgroup.WithContext(ctx)
+	work.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	for _, file := range files {
 		loaded, err := file.load()
-		if err != nil {
-			return err
+		var all []Part
+		if err == nil {
+			all = parts(file, loaded.text)
 		}
-		defer runtime.KeepAlive(loaded)
-		all := parts(file, loaded.text)
 		if len(all) > MaxDocuments {
-			return fmt.Errorf("%s has more than the limit of %d documents; split it into several files", file.Name, MaxDocuments)
+			err = fmt.Errorf("%s has more than the limit of %d documents; split it into several files", file.Name, MaxDocuments)
 		}
-		return parallel.Each(ctx, all, visit)
-	})
+		if err != nil {
+			return cmp.Or(work.Wait(), err)
+		}
+		for _, part := range all {
+			if workCtx.Err() != nil {
+				return cmp.Or(work.Wait(), ctx.Err())
+			}
+			work.Go(func() error {
+				defer runtime.KeepAlive(loaded)
+				return visit(part)
+			})
+		}
+	}
+	return work.Wait()
 }
+
+// Position returns the first line of the part.
+func (p Part) Position() Position { return Position{File: p.file.Name, Line: p.line + 1} }
+
+// File returns the part's file.
+func (p Part) File() *File { return p.file }
 
 // MayHold reports whether the part could contain word as a value. It is much quicker than decoding.
 func (p Part) MayHold(word string) bool {
@@ -99,7 +118,7 @@ func (f *File) parts(text string) []Part {
 
 // splitJSON emits the JSON values at the start of text, and returns the offset of what follows them.
 func splitJSON(text string, emit func(start, end int, syntax syntax)) (rest int) {
-	if !strings.HasPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "{") {
+	if start := strings.TrimLeftFunc(text, unicode.IsSpace); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
 		return 0
 	}
 	for decoder := newJSONDecoder(text); decoder.SkipValue() == nil; {

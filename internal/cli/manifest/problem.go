@@ -1,14 +1,17 @@
 package manifest
 
 import (
-	"fmt"
+	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 )
 
 // Problem is something wrong with the text of a manifest.
 type Problem struct {
 	Position
+	// Tag is one word for the kind of problem, and Key the key that it is about, if any. They stay the same
+	// when the message is reworded.
+	Tag, Key      string
 	Message, Help string
 	// Tolerated is set when kubectl goes on, and so the document was decoded all the same.
 	Tolerated bool
@@ -16,16 +19,26 @@ type Problem struct {
 
 // fault is a Problem whose place is still relative to its part.
 type fault struct {
-	line, column  int
+	// The place is at, if that is set; else line and column, which are 0 if they are not known.
+	at           fieldpath.Pointer
+	line, column int
+
+	tag, key      string
 	message, help string
 	tolerated     bool
 }
 
-// faultAt returns a fault at node, or at the start of the part if node is nil.
-func faultAt(node *yaml.Node, format string, args ...any) *fault {
-	f := &fault{line: 1, message: fmt.Sprintf(format, args...)}
-	if node != nil {
-		f.line, f.column = node.Line, node.Column
+func newFault(tag, message string) *fault { return &fault{tag: tag, message: message} }
+
+func (f *fault) onLine(line, column int) *fault {
+	f.line, f.column = line, column
+	return f
+}
+
+// below puts steps before the fault's path. The fault may be nil.
+func (f *fault) below(steps ...string) *fault {
+	if f != nil {
+		f.at = slices.Concat(steps, f.at)
 	}
 	return f
 }

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/crdguard/crdguard/internal/core/schema"
-	"github.com/crdguard/crdguard/internal/parallel"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -49,16 +48,10 @@ func (a *auditor) replay(ctx context.Context, installed *crd.CRD, stored *stored
 		case err != nil:
 			return err
 		}
-		verdicts, err := parallel.Map(ctx, page.Items, func(object map[string]any) ([]check.Finding, error) {
-			return a.Engine.Stored(installed, object), nil
-		})
-		if err != nil {
-			return err
+		for _, object := range page.Items {
+			stored.add(a.Engine.Stored(installed, object))
 		}
-		for _, findings := range verdicts {
-			stored.add(findings)
-		}
-		a.progress(0, len(verdicts))
+		a.progress(0, len(page.Items))
 	}
 	return nil
 }

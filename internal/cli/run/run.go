@@ -2,19 +2,21 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cluster"
-	"github.com/crdguard/crdguard/internal/parallel"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -63,7 +65,7 @@ func (r *Runner) read(ctx context.Context, files []*manifest.File, visit visitor
 				r.addProblem(problem, check.Error)
 			}
 		}
-		return parallel.Each(ctx, decoded.Documents, visit)
+		return eachDocument(ctx, decoded.Documents, visit)
 	})
 }
 
@@ -117,7 +119,7 @@ func (r *Runner) judgePart(ctx context.Context, part manifest.Part, crds bool, v
 	if len(documents) < all {
 		leftOver()
 	}
-	return parallel.Each(ctx, documents, func(document *manifest.Document) error {
+	return eachDocument(ctx, documents, func(document *manifest.Document) error {
 		// A List's items leave memory one by one.
 		defer func() { document.Object = nil }()
 		return visit(document)
@@ -130,7 +132,7 @@ func (r *Runner) addProblem(problem *manifest.Problem, severity check.Severity) 
 	}
 	finding := engine.InputInvalid.New(problem.Message)
 	finding.Severity, finding.Help = severity, problem.Help
-	finding.SetCause(problem.Message)
+	finding.SetCause(problem.Tag, problem.Key)
 	r.Out.AddAt(problem.Position, r.Engine.Apply([]check.Finding{finding}))
 }
 
@@ -171,4 +173,20 @@ func (g *gathered[T]) add(item T) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.items = append(g.items, item)
+}
+
+// eachDocument visits the documents of one part. Those of a List are visited in parallel.
+func eachDocument(ctx context.Context, documents []*manifest.Document, visit visitor) error {
+	if len(documents) == 1 {
+		return visit(documents[0])
+	}
+	work, workCtx := errgroup.WithContext(ctx)
+	work.SetLimit(runtime.GOMAXPROCS(0))
+	for _, document := range documents {
+		if workCtx.Err() != nil {
+			break
+		}
+		work.Go(func() error { return visit(document) })
+	}
+	return cmp.Or(work.Wait(), ctx.Err())
 }
