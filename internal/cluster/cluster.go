@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,6 +26,10 @@ import (
 // It speaks plain REST, since the typed clients slow a program's start and the dynamic one decodes each
 // list several times.
 type Client struct {
+	// BeforeDecode, if set before the first list, is shown the JSON of each page, and may wait until there is
+	// memory for its values. Its error ends the list.
+	BeforeDecode func(ctx context.Context, items []jsontext.Value) error
+
 	rest *rest.RESTClient
 }
 

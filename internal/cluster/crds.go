@@ -33,7 +33,7 @@ func (c *Client) CRD(ctx context.Context, name string) (map[string]any, error) {
 // CRDs pages through the manifests of the installed CRDs.
 func (c *Client) CRDs(ctx context.Context) iter.Seq2[upgrade.Page, error] {
 	return func(yield func(upgrade.Page, error) bool) {
-		for page, err := range pages(ctx, "CRDs", c.crdRequest, crdPageSize) {
+		for page, err := range c.pages(ctx, "CRDs", c.crdRequest, crdPageSize) {
 			// The items of a list of a built-in kind do not say what they are.
 			for _, item := range page.Items {
 				item["apiVersion"], item["kind"] = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
@@ -49,7 +49,7 @@ func (c *Client) CRDs(ctx context.Context) iter.Seq2[upgrade.Page, error] {
 func (c *Client) CRDNames(ctx context.Context) ([]string, error) {
 	request := func() *rest.Request { return c.crdRequest().SetHeader("Accept", metadataOnly) }
 	var names []string
-	for page, err := range pages(ctx, "CRDs", request, namePageSize) {
+	for page, err := range c.pages(ctx, "CRDs", request, namePageSize) {
 		if err != nil {
 			return nil, err
 		}

@@ -37,12 +37,12 @@ func (c *Client) PagesIn(ctx context.Context, namespace string, of *crd.CRD, ver
 	request := func() *rest.Request {
 		return c.rest.Get().AbsPath("apis", spec.Group, version).NamespaceIfScoped(namespace, schema.Of(of).Namespaced()).Resource(spec.Names.Plural)
 	}
-	return pages(ctx, of.Name(), request, size)
+	return c.pages(ctx, of.Name(), request, size)
 }
 
 // pages reads ahead while the consumer works, but decodes only the page that the consumer asks for, since
 // decoded values can take forty times the memory of their JSON. A list that does not reach its end yields an error.
-func pages(ctx context.Context, what string, request func() *rest.Request, size int) iter.Seq2[upgrade.Page, error] {
+func (c *Client) pages(ctx context.Context, what string, request func() *rest.Request, size int) iter.Seq2[upgrade.Page, error] {
 	return func(yield func(upgrade.Page, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -60,6 +60,12 @@ func pages(ctx context.Context, what string, request func() *rest.Request, size 
 		decoder := pageDecoder{remaining: unknownCount, delivered: sets.New[types.NamespacedName]()}
 		for batch := range list.batches {
 			list.readAhead.Release(batch.weight())
+			if c.BeforeDecode != nil {
+				if err := c.BeforeDecode(ctx, batch.items); err != nil {
+					fail(err)
+					return
+				}
+			}
 			page, err := decoder.decode(batch)
 			if err != nil {
 				fail(err)

@@ -54,7 +54,7 @@ func listFrom(ctx context.Context, size int, handler http.HandlerFunc) iter.Seq2
 		if err != nil {
 			panic(err)
 		}
-		pages(ctx, "things", client.rest.Get, size)(yield)
+		client.pages(ctx, "things", client.rest.Get, size)(yield)
 	}
 }
 
