@@ -27,10 +27,12 @@ webhook:
   # ClientIP keeps each API server with one replica, whose two CRD webhooks then share their work.
   # None spreads a burst over all replicas.
   sessionAffinity: ClientIP
-  # Only CRDs with matching labels are judged.
+  # Only CRDs with matching labels are reviewed.
   objectSelector: {}
-  # Show, beside the API server's refusal of a CRD, where the fault is and how to mend it.
+  # Show, beside the API server's refusal of a CRD, where the fault is and how to correct it.
   explainRefusals: true
+  # How often the pods replace the secret URL path by which they know the API server.
+  secretPathLifetime: 1h
 
 mutations:
   namespace:
@@ -50,7 +52,7 @@ mutations:
   excludedNamespaces: [kube-system]
 
 audit:
-  # Judge the installed CRDs in the background, and publish the result as metrics and Events.
+  # Review the installed CRDs in the background, and publish the result as metrics and Events.
   enabled: true
 
 certificates:

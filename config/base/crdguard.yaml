@@ -73,7 +73,7 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # To publish the CA. The fence allows no other change.
+  # To publish the secret path and the CA. The fence allows no other change.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [crdguard]
@@ -285,8 +285,9 @@ spec:
             - --namespace=crdguard
             - --lease=crdguard
             - --audit=true
-            - --service=crdguard
             - --webhook-configuration=crdguard
+            - --secret-path-lifetime=1h
+            - --service=crdguard
             - --cert-secret=crdguard-tls
             - --cert-lifetime=8760h
             - --reader-role=crdguard-reader
@@ -408,7 +409,7 @@ webhooks:
         expression: >-
           oldObject == null || object.spec.?template != oldObject.spec.?template ||
           object.metadata.?annotations != oldObject.metadata.?annotations || object.spec.?paused != oldObject.spec.?paused
-  # After the namespace webhook, which may mend what this one would warn of.
+  # After the namespace webhook, which may correct what this one would warn of.
   - name: explain.crdguard.io
     admissionReviewVersions: [v1]
     clientConfig:
@@ -435,6 +436,8 @@ metadata:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
     app.kubernetes.io/version: v0.1.0
+  annotations:
+    crdguard.io/secret-path: crds.crdguard.io
 webhooks:
   - name: crds.crdguard.io
     admissionReviewVersions: [v1]
@@ -443,7 +446,6 @@ webhooks:
         namespace: "crdguard"
         name: crdguard
         port: 9443
-        path: /validate-crds
     # A denial that is no dry run leaves an Event.
     sideEffects: NoneOnDryRun
     failurePolicy: Ignore
@@ -467,12 +469,16 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [rbac.authorization.k8s.io]
         apiVersions: [v1]
         resources: [clusterroles]
         resourceNames: [crdguard-reader]
         operations: [CREATE, UPDATE]
+        scope: Cluster
   validations:
     - message: crdguard's reader role may hold only list, on named resources of API groups that have a dot in their name
       expression: >-
@@ -496,12 +502,16 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [admissionregistration.k8s.io]
         apiVersions: [v1]
         resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
         resourceNames: [crdguard]
         operations: [UPDATE]
+        scope: Cluster
   matchConditions:
     - name: by-crdguard
       expression: request.userInfo.username == 'system:serviceaccount:crdguard:crdguard'
@@ -511,18 +521,32 @@ spec:
     - name: old
       expression: dyn(oldObject.?webhooks.orValue([]))
   validations:
-    - message: crdguard may change nothing in its webhooks but caBundle
+    - message: crdguard may change nothing in its webhooks but caBundle and the secret path
       expression: >-
         variables.new.map(w, w.name) == variables.old.map(w, w.name) &&
         variables.new.all(w, variables.old.all(o, w.name != o.name ||
-        w.clientConfig.?service == o.clientConfig.?service && w.clientConfig.?url == o.clientConfig.?url &&
         w.?rules == o.?rules &&
         w.?failurePolicy == o.?failurePolicy &&
         w.?matchPolicy == o.?matchPolicy &&
         w.?matchConditions == o.?matchConditions &&
         w.?namespaceSelector == o.?namespaceSelector &&
         w.?objectSelector == o.?objectSelector &&
-        w.?timeoutSeconds == o.?timeoutSeconds))
+        w.?timeoutSeconds == o.?timeoutSeconds &&
+        w.?sideEffects == o.?sideEffects &&
+        w.?admissionReviewVersions == o.?admissionReviewVersions &&
+        w.?reinvocationPolicy == o.?reinvocationPolicy &&
+        w.clientConfig.?url == o.clientConfig.?url &&
+        w.clientConfig.?service.?namespace == o.clientConfig.?service.?namespace &&
+        w.clientConfig.?service.?name == o.clientConfig.?service.?name &&
+        w.clientConfig.?service.?port == o.clientConfig.?service.?port &&
+        (w.clientConfig.?service.?path == o.clientConfig.?service.?path ||
+        w.name == 'crds.crdguard.io' && w.clientConfig.?service.?path.orValue('').matches('^/validate-crds/[0-9a-f]{32}$'))))
+    - message: crdguard may not change the metadata of its webhook configurations
+      expression: >-
+        dyn(object.metadata).?labels == dyn(oldObject.metadata).?labels &&
+        dyn(object.metadata).?annotations == dyn(oldObject.metadata).?annotations &&
+        dyn(object.metadata).?ownerReferences == dyn(oldObject.metadata).?ownerReferences &&
+        dyn(object.metadata).?finalizers == dyn(oldObject.metadata).?finalizers
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -535,12 +559,16 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [secrets]
         resourceNames: [crdguard-tls]
         operations: [CREATE]
+        scope: Namespaced
   matchConditions:
     - name: by-crdguard
       expression: request.userInfo.username == 'system:serviceaccount:crdguard:crdguard'

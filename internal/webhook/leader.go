@@ -7,10 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
 const (
@@ -19,14 +22,16 @@ const (
 	retryPeriod   = 2 * time.Second
 )
 
-// leader runs the duties that need only one replica. The manager's own election would end the process
-// when the lease is lost, and so take a webhook down just as the API server is in trouble.
+// leader runs the controllers that need only one replica, afresh for each term.
+//
+// It does not use the manager's election, which ends the process when the lease is lost. That would take a
+// webhook down just as the API server is in trouble, and let CRDs in unreviewed.
 type leader struct {
-	identity string
-	lock     resourcelock.Interface // nil if there is no election
-	ready    func() bool
-	duties   []func(context.Context)
-	// term keeps a new term from starting before the last one's duties have ended.
+	identity    string
+	lock        resourcelock.Interface // nil if there is no election
+	ready       func() bool
+	controllers []manager.RunnableFunc
+	// term keeps a new term from starting before the last one's controllers have stopped.
 	term sync.Mutex
 }
 
@@ -69,9 +74,11 @@ func (l *leader) Start(ctx context.Context) error {
 func (l *leader) lead(ctx context.Context) {
 	l.term.Lock()
 	defer l.term.Unlock()
-	var running sync.WaitGroup
-	for _, duty := range l.duties {
-		running.Go(func() { duty(ctx) })
+	var running errgroup.Group
+	for _, run := range l.controllers {
+		running.Go(func() error { return run(ctx) })
 	}
-	running.Wait()
+	if err := running.Wait(); err != nil && ctx.Err() == nil {
+		log.Log.Error(err, "One of the leader's controllers has failed")
+	}
 }

@@ -21,7 +21,11 @@ import (
 	"github.com/crdguard/crdguard/internal/version"
 )
 
-const exitCouldNotRun = 2
+const (
+	exitCouldNotRun = 2
+	// maxVerbosity keeps client-go from logging bodies, which hold the secret path, keys and stored objects.
+	maxVerbosity = 5
+)
 
 const usage = `Serves crdguard's admission webhooks.
 
@@ -69,7 +73,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 
 	// The default logger gets what net/http has to say.
-	slog.SetDefault(slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.Level(-o.verbosity)})))
+	slog.SetDefault(slog.New(slog.NewJSONHandler(stderr, &slog.HandlerOptions{Level: slog.Level(-min(o.verbosity, maxVerbosity))})))
 	logger := logr.FromSlogHandler(slog.Default().Handler())
 	log.SetLogger(logger)
 	klog.SetLogger(logger)

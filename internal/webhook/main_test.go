@@ -8,14 +8,16 @@ import (
 
 func TestBadArgumentsAreNamed(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                                    "--cert-dir",
-		"--colour":                            "--colour",
-		"--cert-dir=x serve":                  `"serve"`,
-		"--cert-dir=x --lease=a":              "--lease needs --namespace",
-		"--cert-dir=x --listen=10250":         "--listen",
-		"--cert-dir=x --listen=localhost:0":   "--listen",
-		"--namespace=a --cert-lifetime=1s":    "--cert-lifetime",
-		"--cert-dir=x --kubeconfig=not-there": "not-there",
+		"":                                       "--cert-dir",
+		"--colour":                               "--colour",
+		"--cert-dir=x serve":                     `"serve"`,
+		"--cert-dir=x --lease=a":                 "--lease needs --namespace",
+		"--cert-dir=x --listen=10250":            "--listen",
+		"--cert-dir=x --listen=localhost:0":      "--listen",
+		"--namespace=a --cert-lifetime=1s":       "--cert-lifetime",
+		"--cert-dir=x --secret-path-lifetime=1s": "at least 10s",
+		"--cert-dir=x --secret-path-lifetime=1h --trust-callers": "cannot go with",
+		"--cert-dir=x --kubeconfig=not-there":                    "not-there",
 	} {
 		var stdout, stderr strings.Builder
 		if status := Main(t.Context(), strings.Fields(args), &stdout, &stderr); status != exitCouldNotRun || !strings.Contains(stderr.String(), want) {

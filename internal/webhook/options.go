@@ -13,8 +13,8 @@ import (
 	"github.com/crdguard/crdguard/internal/webhook/certs"
 )
 
-// minCertLifetime leaves each step of a rotation a second.
-const minCertLifetime = 10 * time.Second
+// minLifetime leaves each step of a rotation a second.
+const minLifetime = 10 * time.Second
 
 type options struct {
 	kubeconfig, policyFile              string
@@ -24,6 +24,9 @@ type options struct {
 
 	namespace, lease, readerRole string
 	audit                        bool
+
+	trustCallers       bool
+	secretPathLifetime time.Duration // zero if no secret path is published
 
 	certDir   string
 	certs     certs.Options
@@ -44,10 +47,14 @@ func (o *options) bindFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.readerRole, "reader-role", "", "the `name` of a ClusterRole to keep filled with list on the installed CRDs")
 	flags.BoolVar(&o.audit, "audit", true, "audit the installed CRDs in the background, into metrics and Events")
 
+	flags.DurationVar(&o.secretPathLifetime, "secret-path-lifetime", 0,
+		"publish a secret path in --webhook-configuration, replace it this often, and read stored objects only for reviews on it")
+	flags.BoolVar(&o.trustCallers, "trust-callers", false, "read stored objects for any caller; for a server that only the API server can reach")
+
 	flags.StringVar(&o.certDir, "cert-dir", "", "serve tls.crt and tls.key from this `folder`, and manage no certificate")
 	flags.StringVar(&o.certs.Secret, "cert-secret", "crdguard-tls", "the `name` of the Secret in which replicas share their certificate")
 	flags.StringVar(&o.certs.Service, "service", "crdguard", "the `name` of the Service that the certificate is for")
-	flags.StringVar(&o.certs.Configuration, "webhook-configuration", "crdguard", "the `name` of the webhook configurations whose caBundle to keep right")
+	flags.StringVar(&o.certs.Configuration, "webhook-configuration", "crdguard", "the `name` of the webhook configurations that get the CA and the secret path")
 	flags.DurationVar(&o.certs.Lifetime, "cert-lifetime", 365*24*time.Hour, "how long a certificate is valid")
 
 	o.mutations.BindFlags(flags)
@@ -60,8 +67,12 @@ func (o *options) complete() error {
 		return errors.New("a certificate is needed: give --cert-dir to bring one, or --namespace to have one kept in a Secret there")
 	case o.namespace == "" && o.lease != "":
 		return errors.New("--lease needs --namespace")
-	case o.certs.Lifetime < minCertLifetime:
-		return fmt.Errorf("--cert-lifetime must be at least %s", minCertLifetime)
+	case o.certs.Lifetime < minLifetime:
+		return fmt.Errorf("--cert-lifetime must be at least %s", minLifetime)
+	case o.secretPathLifetime != 0 && o.secretPathLifetime < minLifetime:
+		return fmt.Errorf("--secret-path-lifetime must be at least %s", minLifetime)
+	case o.secretPathLifetime != 0 && o.trustCallers:
+		return errors.New("--trust-callers trusts every path, so it cannot go with --secret-path-lifetime")
 	}
 	_, _, err := o.webhookAddress()
 	return err

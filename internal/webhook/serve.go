@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"runtime/debug"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -23,9 +24,14 @@ import (
 	"github.com/crdguard/crdguard/internal/webhook/crdindex"
 	"github.com/crdguard/crdguard/internal/webhook/rbac"
 	"github.com/crdguard/crdguard/internal/webhook/reload"
+	"github.com/crdguard/crdguard/internal/webhook/secretpath"
 )
 
-const startTimeout = 30 * time.Second
+const (
+	startTimeout = 30 * time.Second
+	// auditTimeout is twice the longest that admission can give to a CRD.
+	auditTimeout = time.Minute
+)
 
 // replica holds the parts of one running server.
 type replica struct {
@@ -109,6 +115,10 @@ func (r *replica) addWebhooks() error {
 	if err != nil {
 		return err
 	}
+	validate, err := r.routeValidation(handlers)
+	if err != nil {
+		return err
+	}
 	host, port, err := r.webhookAddress()
 	if err != nil {
 		return err
@@ -118,13 +128,17 @@ func (r *replica) addWebhooks() error {
 		// Over HTTP/2, the unread body of a review that waits for its turn would stall the others on its connection.
 		config.NextProtos = []string{"http/1.1"}
 	}}})
-	for path, handler := range map[string]http.Handler{
+	// These patterns, and never the path of a request, label the server's metrics.
+	for pattern, handler := range map[string]http.Handler{
 		"/mutate-crds":         handlers.mutateCRDs,
-		"/validate-crds":       handlers.validateCRDsTrusted,
 		"/mutate-namespace":    handlers.mutateNamespace,
 		"/mutate-change-cause": handlers.mutateChangeCause,
+		"/validate-crds":       validate,
+		secretpath.Prefix:      validate,
+		// The chart sets no path, so this is called until a secret one is published.
+		"/{$}": validate,
 	} {
-		server.Register(path, r.drain.wrap(handler))
+		server.Register(pattern, r.drain.wrap(handler))
 	}
 	return errors.Join(
 		r.manager.Add(server),
@@ -147,11 +161,15 @@ func (r *replica) addLeader() error {
 	}
 	leader.ready = r.index.Filled
 	if r.role != nil {
-		leader.duties = append(leader.duties, func(ctx context.Context) { r.role.Keep(ctx, r.index.Outlines) })
+		leader.controllers = append(leader.controllers, func(ctx context.Context) error { return r.role.Keep(ctx, r.index) })
 	}
 	if r.audit {
-		auditor := &audit.Auditor{Index: r.index, Engine: r.policy.Current, Events: r.live, Identity: leader.identity, Idle: r.guard.Idle}
-		leader.duties = append(leader.duties, auditor.Run)
+		auditor := &audit.Auditor{
+			Index: r.index, Policy: r.policy, Admission: r.guard, Events: r.live, Identity: leader.identity,
+			// A negative value only reads the limit.
+			Limits: audit.Limits{Time: auditTimeout, Heap: debug.SetMemoryLimit(-1) / 8 * 7},
+		}
+		leader.controllers = append(leader.controllers, auditor.Run)
 	}
 	return r.manager.Add(leader)
 }

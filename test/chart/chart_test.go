@@ -92,7 +92,7 @@ func TestValues(t *testing.T) {
 	}{
 		"defaults": {
 			has:   []string{"replicas: 2", "kind: PodDisruptionBudget", "escalate", "kind: ValidatingAdmissionPolicyBinding", "crdguard:v"},
-			lacks: []string{"caBundle:", "helm.sh/hook", "failurePolicy: Fail\n    timeoutSeconds", "customresourcedefinitions/", `"*"`, "coreos.com", "[namespaces]"},
+			lacks: []string{"caBundle:", "path: /validate-crds", "--trust-callers", "helm.sh/hook", "failurePolicy: Fail\n    timeoutSeconds", "customresourcedefinitions/", `"*"`, "coreos.com", "[namespaces]"},
 		},
 		"fixed API groups": {
 			values: "rbac: {apiGroups: [example.com]}",
@@ -101,8 +101,8 @@ func TestValues(t *testing.T) {
 		},
 		"cert-manager": {
 			values: "certificates: {certManager: {enabled: true}}",
-			has:    []string{"kind: Certificate", "kind: Issuer", "inject-ca-from: crdguard/crdguard", "--cert-dir=", "- crdguard.crdguard.svc"},
-			lacks:  []string{"kind: Secret", "[secrets]", "--cert-secret", "patch"},
+			has:    []string{"kind: Certificate", "kind: Issuer", "inject-ca-from: crdguard/crdguard", "--cert-dir=", "- crdguard.crdguard.svc", "--secret-path-lifetime=1h", "policyName: crdguard-webhooks"},
+			lacks:  []string{"kind: Secret", "[secrets]", "--cert-secret", "[mutatingwebhookconfigurations, validatingwebhookconfigurations]\n    resourceNames: [crdguard]\n    verbs"},
 		},
 		"cert-manager with an issuer": {
 			values: "certificates: {certManager: {enabled: true, issuerRef: {kind: ClusterIssuer, name: internal}}}",
@@ -157,6 +157,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 		"webhook: {failurPolicy: Fail}":                                     "failurPolicy",
 		"webhook: {timeoutSeconds: 60}":                                     "timeoutSeconds",
 		"webhook: {hostNetwork: true}":                                      "other than 10250",
+		"webhook: {secretPathLifetime: 0s}": "secretPathLifetime",
 		"health: {port: 8080}":                                              "must differ",
 		"config: {mode: audit}":                                             "mode",
 		"config: {exemptions: [{crd: a.example.com}]}":                      "reason",

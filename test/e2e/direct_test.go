@@ -29,8 +29,13 @@ func review(tb testing.TB, operation admissionv1.Operation, object, old []byte) 
 // post goes to a pod's port directly, as any pod in the cluster could.
 func post(tb testing.TB, pod *install.Pod, trust *tls.Config, path, body string) *admissionv1.AdmissionResponse {
 	tb.Helper()
+	return postTo(tb, pod.Address("webhook").String(), trust, path, body)
+}
+
+func postTo(tb testing.TB, address string, trust *tls.Config, path, body string) *admissionv1.AdmissionResponse {
+	tb.Helper()
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true}}
-	request, err := http.NewRequestWithContext(tb.Context(), http.MethodPost, "https://"+pod.Address("webhook").String()+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(tb.Context(), http.MethodPost, "https://"+address+path, strings.NewReader(body))
 	must(tb, err)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)

@@ -16,8 +16,8 @@ import (
 )
 
 func TestFaults(t *testing.T) {
-	// Certificates this short-lived rotate all through the test.
-	c := ownCluster(t, append(strict, "--set", "certificates.lifetime=45s")...)
+	// Certificates and paths this short-lived rotate all through the test.
+	c := ownCluster(t, append(strict, "--set", "certificates.lifetime=45s,webhook.secretPathLifetime=20s")...)
 	c.populated(t, streamGroup)
 	first := c.awaitKeyring(t, atRest)
 
@@ -138,16 +138,21 @@ func (c *cluster) awaitRotation(t *testing.T, before *corev1.Secret) {
 
 func (c *cluster) awaitServed(t *testing.T, secret *corev1.Secret) {
 	t.Helper()
-	dialer := tls.Dialer{Config: trusting(secret)}
 	for _, pod := range c.Pods() {
-		eventually(t, func() error {
-			connection, err := dialer.DialContext(t.Context(), "tcp", pod.Address("webhook").String())
-			if err != nil {
-				return err
-			}
-			return connection.Close()
-		})
+		awaitHandshake(t, pod.Address("webhook").String(), secret)
 	}
+}
+
+func awaitHandshake(t *testing.T, address string, secret *corev1.Secret) {
+	t.Helper()
+	dialer := tls.Dialer{Config: trusting(secret)}
+	eventually(t, func() error {
+		connection, err := dialer.DialContext(t.Context(), "tcp", address)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	})
 }
 
 func trusting(secret *corev1.Secret) *tls.Config {

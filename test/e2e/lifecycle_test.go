@@ -66,6 +66,14 @@ func TestKustomizeBase(t *testing.T) {
 	must(t, err)
 	defer c.Stop()
 	wantDenied(t, c.apply(t.Context(), widgets("kustomize.example.com", badDefault)))
+
+	c.populated(t, "kept.example.com")
+	for _, flags := range [][]string{nil, {"--server-side"}, {"--server-side", "--force-conflicts"}} {
+		c.keepsSecretPath(t, func() {
+			c.kubectl(t, append([]string{"apply", "-k", filepath.Join(checkout.Root(), "config", "base")}, flags...)...)
+		})
+	}
+	c.wantObjectsRead(t, "kept.example.com")
 }
 
 // There is no cert-manager here, so the test issues and injects as it would.
@@ -92,9 +100,25 @@ func TestCertManagerOption(t *testing.T) {
 	must(t, err)
 	defer c.Stop()
 	wantDenied(t, c.apply(ctx, widgets("issued.example.com", badDefault)))
+	c.populated(t, "kept.example.com")
+	c.wantObjectsRead(t, "kept.example.com")
+
+	// The pods publish the path, and the CA is cert-manager's alone.
+	account, err := c.plane.ServiceAccount(ctx, install.Name, install.Name)
+	must(t, err)
+	for kind, refusal := range map[string]string{
+		"validatingwebhookconfiguration": "nothing in its webhooks but the secret path",
+		"mutatingwebhookconfiguration":   "cannot get resource",
+	} {
+		eventually(t, func() error {
+			output, _ := account.Kubectl(ctx, "patch", kind, install.Name, "--dry-run=server", "--type=json",
+				"-p", `[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]`)
+			return unless(strings.Contains(output.Stderr, refusal), "%s: want %q, got %+v", kind, refusal, output)
+		})
+	}
 }
 
-func TestStandingAuditAndDryRun(t *testing.T) {
+func TestBackgroundAuditAndDryRun(t *testing.T) {
 	const name = "widgets.before.example.com"
 	c, ctx := bareCluster(t), t.Context()
 	bad, holder := widgets("before.example.com", badDefault), widgets("rivals.example.com", sizeOnly)
@@ -152,7 +176,7 @@ func TestStandingAuditAndDryRun(t *testing.T) {
 		awaitErrors("gadgets.rivals.example.com", 0)
 	})
 
-	t.Run("a mended CRD is cleared", func(t *testing.T) {
+	t.Run("a corrected CRD is cleared", func(t *testing.T) {
 		must(t, c.apply(ctx, widgets("before.example.com", goodDefault+", "+sizeOnly)).err)
 		awaitErrors(name, 0)
 	})

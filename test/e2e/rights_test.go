@@ -71,12 +71,16 @@ func TestTheServiceAccountCannotReachSecrets(t *testing.T) {
 	for _, patch := range []string{
 		`{"op": "replace", "path": "/webhooks/0/rules/0/resources", "value": ["secrets"]}`,
 		`{"op": "replace", "path": "/webhooks/0/clientConfig/service/name", "value": "other"}`,
+		`{"op": "replace", "path": "/webhooks/0/clientConfig/service/port", "value": 8080}`,
+		`{"op": "replace", "path": "/webhooks/0/clientConfig/service/path", "value": "/mutate-change-cause"}`,
+		`{"op": "remove", "path": "/webhooks/0/clientConfig/service/path"}`,
 		`{"op": "remove", "path": "/webhooks/0"}`,
 	} {
 		for _, kind := range []string{"mutatingwebhookconfiguration", "validatingwebhookconfiguration"} {
-			fenced("nothing in its webhooks but caBundle", "", "patch", kind, install.Name, "--type=json", "-p", "["+patch+"]")
+			fenced("nothing in its webhooks but caBundle and the secret path", "", "patch", kind, install.Name, "--type=json", "-p", "["+patch+"]")
 		}
 	}
+	fenced("may not change the metadata", "", "annotate", "validatingwebhookconfiguration", install.Name, "cert-manager.io/inject-ca-from=other/ca")
 }
 
 func TestFixedRights(t *testing.T) {

@@ -17,31 +17,40 @@ const probeCRD = `{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResou
 	"versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}]}}`
 
 // AwaitCalls returns once the API server reaches the pods through both webhook configurations. It learns of a
-// caBundle a moment after that is written, and under failurePolicy: Ignore no error would show the gap.
+// caBundle or a path a moment after that is written, and under failurePolicy: Ignore no error would show the gap.
 func (r *Release) AwaitCalls(ctx context.Context) error {
 	pods := r.Pods()
 	if len(pods) == 0 {
 		return nil
 	}
+	validating, err := r.API.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
 	mutating, err := r.API.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, Name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
-	webhooks := []string{"validate-crds"}
-	if slices.ContainsFunc(mutating.Webhooks, func(w registrationv1.MutatingWebhook) bool { return *w.ClientConfig.Service.Path == "/mutate-crds" }) {
-		webhooks = append(webhooks, "mutate-crds")
+	counters := []counter{{"crdguard_evaluations_total", `webhook="validate-crds"`}}
+	if metav1.HasAnnotation(validating.ObjectMeta, "crdguard.io/secret-path") {
+		counters = []counter{{"crdguard_validation_requests_total", `caller="trusted"`}}
 	}
-	for _, webhook := range webhooks {
-		if err := pods[0].Await(ctx, func(ctx context.Context) error { return r.probeCall(ctx, webhook) }); err != nil {
+	if slices.ContainsFunc(mutating.Webhooks, func(w registrationv1.MutatingWebhook) bool { return *w.ClientConfig.Service.Path == "/mutate-crds" }) {
+		counters = append(counters, counter{"crdguard_evaluations_total", `webhook="mutate-crds"`})
+	}
+	for _, c := range counters {
+		if err := pods[0].Await(ctx, func(ctx context.Context) error { return r.probeCall(ctx, c) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Release) probeCall(ctx context.Context, webhook string) error {
-	calls := func() (float64, error) { return r.Metric(ctx, "crdguard_evaluations_total", `webhook="`+webhook+`"`) }
-	before, err := calls()
+// counter is a metric, with a label, that counts the calls of a webhook.
+type counter struct{ name, label string }
+
+func (r *Release) probeCall(ctx context.Context, c counter) error {
+	before, err := r.Metric(ctx, c.name, c.label)
 	if err != nil {
 		return err
 	}
@@ -50,9 +59,9 @@ func (r *Release) probeCall(ctx context.Context, webhook string) error {
 	if err != nil {
 		return err
 	}
-	after, err := calls()
+	after, err := r.Metric(ctx, c.name, c.label)
 	if err == nil && after == before {
-		err = fmt.Errorf("the API server does not call /%s", webhook)
+		err = fmt.Errorf("a write of a CRD does not add to %s{%s}", c.name, c.label)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -78,7 +79,7 @@ func Run(ctx context.Context, plane *controlplane.Plane) (*Release, error) {
 	if r.service, err = r.startProxy(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.rollOut(ctx); err != nil {
+	if err := r.RollOut(ctx); err != nil {
 		r.Stop()
 		return nil, err
 	}
@@ -90,7 +91,15 @@ func (r *Release) Upgrade(ctx context.Context, helmFlags ...string) error {
 	if _, err := r.Plane.Helm(ctx, append([]string{"upgrade", Name, Chart(), "--namespace", Name}, helmFlags...)...); err != nil {
 		return err
 	}
-	return r.rollOut(ctx)
+	return r.RollOut(ctx)
+}
+
+// Rollback runs helm rollback to a revision, and replaces the pods if their template changed.
+func (r *Release) Rollback(ctx context.Context, revision int) error {
+	if _, err := r.Plane.Helm(ctx, "rollback", Name, strconv.Itoa(revision), "--namespace", Name); err != nil {
+		return err
+	}
+	return r.RollOut(ctx)
 }
 
 // Uninstall runs helm uninstall. The pods get their SIGTERM first, as the Deployment goes before the roles.
@@ -139,8 +148,8 @@ func (r *Release) Scale(ctx context.Context) error {
 	return starting.Wait()
 }
 
-// rollOut stops outdated pods only once their successors are ready.
-func (r *Release) rollOut(ctx context.Context) error {
+// RollOut brings the pods in line with the Deployment. It stops outdated ones only once their successors are ready.
+func (r *Release) RollOut(ctx context.Context) error {
 	deployment, err := r.deployment(ctx)
 	if err != nil {
 		return err

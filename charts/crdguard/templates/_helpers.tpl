@@ -86,7 +86,7 @@ subjects:
 {{- toYaml $policy }}
 {{- end }}
 
-{{- /* What all webhooks have in common. Takes the root context and the URL path. */}}
+{{- /* What all webhooks have in common. Takes the root context and the URL path, which may be empty. */}}
 {{- define "crdguard.webhook" -}}
 {{- $root := first . -}}
 admissionReviewVersions: [v1]
@@ -96,14 +96,33 @@ clientConfig:
     namespace: {{ $root.Release.Namespace | quote }}
     name: {{ include "crdguard.fullname" $root }}
     port: 9443
-    path: {{ last . }}
+    {{- with last . }}
+    path: {{ . }}
+    {{- end }}
 {{- end }}
 
+{{- /* Takes the root context and annotations. */}}
 {{- define "crdguard.webhookMetadata" -}}
-{{ include "crdguard.clusterMetadata" (list . "") }}
-{{- if .Values.certificates.certManager.enabled }}
+{{- $root := first . }}
+{{- $annotations := last . }}
+{{- if not (include "crdguard.keepsCertificate" $root) }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" $root.Release.Namespace (include "crdguard.fullname" $root)) }}
+{{- end }}
+{{- include "crdguard.clusterMetadata" (list $root "") }}
+{{- with $annotations }}
 annotations:
-  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "crdguard.fullname" . }}
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- /*
+The validating webhook's path. It is empty, so that the secret one which the pods publish survives each upgrade.
+Only if the cluster has the fixed path does that stay, until a pod replaces it: the pods that still run may know no other.
+*/}}
+{{- define "crdguard.validatingPath" -}}
+{{- $live := lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" (include "crdguard.fullname" .) }}
+{{- range $live.webhooks }}
+{{- if and (eq .name "crds.crdguard.io") (eq (dig "clientConfig" "service" "path" "" .) "/validate-crds") }}/validate-crds{{ end }}
 {{- end }}
 {{- end }}
 
@@ -113,4 +132,11 @@ namespaceSelector:
     - key: kubernetes.io/metadata.name
       operator: NotIn
       values: {{ append (.Values.mutations.excludedNamespaces | default list) .Release.Namespace | uniq | toJson }}
+{{- end }}
+
+{{- /* matchConstraints is atomic, so a server-side apply conflicts with an earlier one unless its defaults are spelt out. */}}
+{{- define "crdguard.matchDefaults" -}}
+matchPolicy: Equivalent
+namespaceSelector: {}
+objectSelector: {}
 {{- end }}

@@ -69,9 +69,11 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --lease={{ $name }}
             - --audit={{ .Values.audit.enabled }}
+            - --webhook-configuration={{ $name }}
+            {{- /* With --reuse-values, the defaults are those of the installed chart, which may lack this one. */}}
+            - --secret-path-lifetime={{ .Values.webhook.secretPathLifetime | default "1h" }}
             {{- if include "crdguard.keepsCertificate" . }}
             - --service={{ $name }}
-            - --webhook-configuration={{ $name }}
             - --cert-secret={{ $name }}-tls
             - --cert-lifetime={{ .Values.certificates.lifetime }}
             {{- else }}

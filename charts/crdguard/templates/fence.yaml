@@ -13,12 +13,14 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    {{- include "crdguard.matchDefaults" . | nindent 4 }}
     resourceRules:
       - apiGroups: [rbac.authorization.k8s.io]
         apiVersions: [v1]
         resources: [clusterroles]
         resourceNames: [{{ $name }}-reader]
         operations: [CREATE, UPDATE]
+        scope: Cluster
   validations:
     - message: crdguard's reader role may hold only list, on named resources of API groups that have a dot in their name
       expression: >-
@@ -31,8 +33,7 @@ spec:
       expression: >-
         !({{ $byCrdguard }}) || object.metadata.?labels == oldObject.metadata.?labels
 {{- end }}
-{{- if include "crdguard.keepsCertificate" . }}
-{{- $fences = concat $fences (list "-webhooks" "-secret") }}
+{{- $fences = append $fences "-webhooks" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -41,12 +42,14 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    {{- include "crdguard.matchDefaults" . | nindent 4 }}
     resourceRules:
       - apiGroups: [admissionregistration.k8s.io]
         apiVersions: [v1]
         resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
         resourceNames: [{{ $name }}]
         operations: [UPDATE]
+        scope: Cluster
   matchConditions:
     - name: by-crdguard
       expression: {{ $byCrdguard }}
@@ -56,14 +59,29 @@ spec:
     - name: old
       expression: dyn(oldObject.?webhooks.orValue([]))
   validations:
-    - message: crdguard may change nothing in its webhooks but caBundle
+    - message: crdguard may change nothing in its webhooks but {{ if include "crdguard.keepsCertificate" . }}caBundle and {{ end }}the secret path
       expression: >-
         variables.new.map(w, w.name) == variables.old.map(w, w.name) &&
         variables.new.all(w, variables.old.all(o, w.name != o.name ||
-        w.clientConfig.?service == o.clientConfig.?service && w.clientConfig.?url == o.clientConfig.?url
-        {{- range list "rules" "failurePolicy" "matchPolicy" "matchConditions" "namespaceSelector" "objectSelector" "timeoutSeconds" }} &&
-        w.?{{ . }} == o.?{{ . }}
-        {{- end }}))
+        {{- range list "rules" "failurePolicy" "matchPolicy" "matchConditions" "namespaceSelector" "objectSelector" "timeoutSeconds" "sideEffects" "admissionReviewVersions" "reinvocationPolicy" }}
+        w.?{{ . }} == o.?{{ . }} &&
+        {{- end }}
+        {{- if not (include "crdguard.keepsCertificate" .) }}
+        w.clientConfig.?caBundle == o.clientConfig.?caBundle &&
+        {{- end }}
+        {{- range list "url" "service.?namespace" "service.?name" "service.?port" }}
+        w.clientConfig.?{{ . }} == o.clientConfig.?{{ . }} &&
+        {{- end }}
+        (w.clientConfig.?service.?path == o.clientConfig.?service.?path ||
+        w.name == 'crds.crdguard.io' && w.clientConfig.?service.?path.orValue('').matches('^/validate-crds/[0-9a-f]{32}$'))))
+    - message: crdguard may not change the metadata of its webhook configurations
+      expression: >-
+        {{- range list "labels" "annotations" "ownerReferences" }}
+        dyn(object.metadata).?{{ . }} == dyn(oldObject.metadata).?{{ . }} &&
+        {{- end }}
+        dyn(object.metadata).?finalizers == dyn(oldObject.metadata).?finalizers
+{{- if include "crdguard.keepsCertificate" . }}
+{{- $fences = append $fences "-secret" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -72,12 +90,14 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    {{- include "crdguard.matchDefaults" . | nindent 4 }}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [secrets]
         resourceNames: [{{ $name }}-tls]
         operations: [CREATE]
+        scope: Namespaced
   matchConditions:
     - name: by-crdguard
       expression: {{ $byCrdguard }}

@@ -37,7 +37,7 @@ spec:
           labels:
             severity: {{ eq .Values.webhook.failurePolicy "Fail" | ternary "critical" "warning" }}
           annotations:
-            summary: No crdguard replica is up, so CRD writes {{ eq .Values.webhook.failurePolicy "Fail" | ternary "fail" "pass unjudged" }}.
+            summary: No crdguard replica is up, so CRD writes {{ eq .Values.webhook.failurePolicy "Fail" | ternary "fail" "pass unreviewed" }}.
         - alert: CrdguardInstalledCRDHasErrors
           expr: max by (crd, check) (crdguard_audit_findings{ {{- $ours }}, severity="error"}) > 0
           for: 15m
@@ -59,6 +59,13 @@ spec:
             severity: warning
           annotations:
             summary: The webhook's certificate expires within a week and has not been renewed.
+        - alert: CrdguardSecretPathMissing
+          expr: max(crdguard_secret_path_published{ {{- $ours -}} }) == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: crdguard cannot keep a secret path in its webhook configuration, and reads no stored objects without one.
         - alert: CrdguardOverloaded
           expr: sum(rate(crdguard_evaluations_total{ {{- $ours }}, decision="busy"}[5m])) > 0
           for: 15m
@@ -71,5 +78,5 @@ spec:
           labels:
             severity: warning
           annotations:
-            summary: A check crashed, so a CRD was not fully judged. The log has the stack.
+            summary: A check crashed, so a CRD was not fully reviewed. The log has the stack.
 {{- end }}

@@ -4,7 +4,7 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
-  {{- include "crdguard.webhookMetadata" . | nindent 2 }}
+  {{- include "crdguard.webhookMetadata" (list . dict) | nindent 2 }}
 webhooks:
   {{- if $mutations.namespace.enabled }}
   - name: namespace.crdguard.io
@@ -89,7 +89,7 @@ webhooks:
           object.metadata.?annotations != oldObject.metadata.?annotations || object.spec.?paused != oldObject.spec.?paused
   {{- end }}
   {{- if .Values.webhook.explainRefusals }}
-  # After the namespace webhook, which may mend what this one would warn of.
+  # After the namespace webhook, which may correct what this one would warn of.
   - name: explain.crdguard.io
     {{- include "crdguard.webhook" (list . "/mutate-crds") | nindent 4 }}
     sideEffects: None

@@ -1,10 +1,10 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
-  {{- include "crdguard.webhookMetadata" . | nindent 2 }}
+  {{- include "crdguard.webhookMetadata" (list . (dict "crdguard.io/secret-path" "crds.crdguard.io")) | nindent 2 }}
 webhooks:
   - name: crds.crdguard.io
-    {{- include "crdguard.webhook" (list . "/validate-crds") | nindent 4 }}
+    {{- include "crdguard.webhook" (list . (include "crdguard.validatingPath" .)) | nindent 4 }}
     # A denial that is no dry run leaves an Event.
     sideEffects: NoneOnDryRun
     failurePolicy: {{ .Values.webhook.failurePolicy }}

@@ -1,109 +1,151 @@
-// Package audit audits the installed CRDs in the background. It finds those that were there before
-// crdguard, or that got in while it was down.
+// Package audit is the background audit of the installed CRDs. It finds the faults of those that were there
+// before crdguard, or that got in while it was down. It reads no stored objects.
 package audit
 
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/crdguard/crdguard/internal/webhook/crdindex"
-	"github.com/crdguard/crdguard/internal/webhook/message"
 	"github.com/crdguard/crdguard/pkg/engine"
 )
 
 const (
-	// passInterval lets the writes that establish a new CRD share one audit.
-	passInterval = time.Second
-	// staleAfter bounds how long an exemption that has expired can hide a finding.
-	staleAfter = 6 * time.Hour
-	retryAfter = time.Minute
+	// settleDelay lets the writes that establish a new CRD share one audit.
+	settleDelay = time.Second
+	// repeatAfter bounds how long an exemption that has expired can hide a finding.
+	repeatAfter = 6 * time.Hour
+	// skippedRepeatAfter gives a CRD another chance, as the pod may only have been busy.
+	skippedRepeatAfter = 30 * time.Minute
 	// maxYield keeps a webhook that is never idle from stopping the audit altogether.
 	maxYield      = 5 * time.Second
 	yieldInterval = 100 * time.Millisecond
 )
 
-// Auditor publishes each CRD's findings as metrics and as an Event.
-type Auditor struct {
-	Index  *crdindex.Index
-	Engine func() *engine.Engine
-	Events client.Writer
-	// Identity names this replica in Events.
-	Identity string
-	// Idle reports whether admission can spare the processor.
-	Idle func() bool
+// Policy gives the engine in force.
+type Policy interface {
+	Current() *engine.Engine
+	// Changes receives after Current has changed.
+	Changes() <-chan struct{}
 }
 
-// record is what was last published about a CRD.
-type record struct {
-	resourceVersion string
-	judge           *engine.Engine
-	stale           time.Time
-	event           string
+// Admission is what the audit shares the pod with.
+type Admission interface {
+	// Idle reports whether admission can spare the processor.
+	Idle() bool
+}
+
+// Auditor publishes each CRD's findings as metrics and as an Event.
+type Auditor struct {
+	Index     *crdindex.Index
+	Policy    Policy
+	Admission Admission
+	Limits    Limits
+	Events    client.Writer
+	// Identity names this replica in Events.
+	Identity string
 }
 
 // Run audits each CRD now, and again when it or the policy changes, until ctx ends. One replica at a time should call it.
-func (a *Auditor) Run(ctx context.Context) {
-	defer withdrawAll()
-	records := map[string]record{}
-	wait.UntilWithContext(ctx, func(ctx context.Context) { a.pass(ctx, records) }, passInterval)
-}
-
-func (a *Auditor) pass(ctx context.Context, records map[string]record) {
-	judge, gone := a.Engine(), sets.KeySet(records)
-	due := slices.DeleteFunc(a.Index.Outlines(), func(outline *apiextensionsv1.CustomResourceDefinition) bool {
-		gone.Delete(outline.Name)
-		last := records[outline.Name]
-		return last.resourceVersion == outline.ResourceVersion && last.judge == judge && time.Now().Before(last.stale)
+func (a *Auditor) Run(ctx context.Context) error {
+	r := &reconciler{Auditor: a, progress: newProgress(), lastEvents: map[string]string{}}
+	defer r.progress.withdraw()
+	c, err := controller.NewTypedUnmanaged("background-audit", controller.TypedOptions[string]{
+		Reconciler: r, Logger: log.FromContext(ctx),
+		RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[string](time.Second, skippedRepeatAfter),
+		SkipNameValidation: new(true), // Each term of a leader has a controller of this name.
 	})
-	for name := range gone {
-		delete(records, name)
-		publish(name, nil)
+	if err != nil {
+		return err
 	}
-	for i, outline := range due {
-		progress(len(records), len(due)-i)
-		_ = wait.PollUntilContextTimeout(ctx, yieldInterval, maxYield, true, func(context.Context) (bool, error) { return a.Idle(), nil })
-		event, err := a.audit(ctx, judge, outline.Name, records[outline.Name].event)
-		if err != nil && ctx.Err() != nil {
-			return
-		}
-		done := record{outline.ResourceVersion, judge, time.Now().Add(staleAfter), event}
-		if client.IgnoreNotFound(err) != nil {
-			log.FromContext(ctx).Error(err, "Cannot audit a CRD", "crd", outline.Name)
-			done.stale = time.Now().Add(retryAfter)
-		}
-		records[outline.Name] = done
+	if err := c.Watch(source.TypedFunc[string](r.enqueueChanges)); err != nil {
+		return err
 	}
-	progress(len(records), 0)
+	return c.Start(ctx)
 }
 
-// audit returns the name of the Event that tells of the result, and posts it unless it is lastEvent.
-func (a *Auditor) audit(ctx context.Context, judge *engine.Engine, name, lastEvent string) (string, error) {
-	manifest, err := a.Index.Manifest(ctx, name)
-	if err != nil {
-		return lastEvent, err
+// reconciler audits one CRD at a time, by name.
+type reconciler struct {
+	*Auditor
+	progress *progress
+	// lastEvents holds the name of each CRD's last Event, which must not be posted again after it has expired.
+	lastEvents map[string]string
+}
+
+func (r *reconciler) enqueueChanges(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+	enqueue := func(name string) {
+		r.progress.wait(name)
+		queue.AddAfter(name, settleDelay)
 	}
-	subject, err := crdindex.Decode(manifest, judge.Release)
-	if err != nil {
-		return lastEvent, err
-	}
-	findings := message.Select(append(judge.Check(subject), a.Index.Conflicts(ctx, judge, subject.Definition())...))
-	publish(name, findings)
-	if len(findings) == 0 {
-		return "", nil
-	}
-	event := newEvent(subject.Definition(), findings, a.Identity)
-	if event.Name != lastEvent {
-		if err := a.Events.Create(ctx, event); client.IgnoreAlreadyExists(err) != nil {
-			return lastEvent, fmt.Errorf("posting an Event: %w", err)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-r.Policy.Changes():
+				for _, outline := range r.Index.Outlines() {
+					enqueue(outline.Name)
+				}
+			}
 		}
+	}()
+	return r.Index.Notify(ctx, enqueue)
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	_ = wait.PollUntilContextTimeout(ctx, yieldInterval, maxYield, true, func(context.Context) (bool, error) { return r.Admission.Idle(), nil })
+
+	manifest, err := r.Index.Manifest(ctx, name)
+	if apierrors.IsNotFound(err) {
+		delete(r.lastEvents, name)
+		r.progress.forget(name)
+		return reconcile.Result{}, nil
 	}
-	return event.Name, nil
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	outcome, err := r.review(ctx, manifest)
+	if err != nil {
+		return reconcile.Result{}, fmt.Errorf("auditing the CRD %s: %w", name, err)
+	}
+	if err := ctx.Err(); err != nil {
+		return reconcile.Result{}, nil //nolint:nilerr // The term is over, and the next leader audits every CRD.
+	}
+
+	next := reconcile.Result{RequeueAfter: repeatAfter}
+	if outcome.skipped != nil {
+		log.FromContext(ctx).Error(outcome.skipped, "A CRD is too costly for the background audit", "crd", name)
+		next.RequeueAfter = skippedRepeatAfter
+	}
+	r.progress.finish(name, outcome)
+	if err := r.postEvent(ctx, outcome); err != nil {
+		return reconcile.Result{}, fmt.Errorf("posting an Event on the CRD %s: %w", name, err)
+	}
+	return next, nil
+}
+
+func (r *reconciler) postEvent(ctx context.Context, o *outcome) error {
+	if len(o.findings) == 0 && o.skipped == nil {
+		delete(r.lastEvents, o.subject.Name)
+		return nil
+	}
+	event := newEvent(o, r.Identity)
+	if event.Name == r.lastEvents[o.subject.Name] {
+		return nil
+	}
+	if err := r.Events.Create(ctx, event); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	r.lastEvents[o.subject.Name] = event.Name
+	return nil
 }

@@ -3,6 +3,7 @@ package audit
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/internal/webhook/message"
 	"github.com/crdguard/crdguard/pkg/check"
 )
@@ -17,28 +19,44 @@ import (
 // maxNote is the API server's limit, in bytes.
 const maxNote = 1024
 
-// newEvent sums up a CRD's findings, the most severe first. Its name stands for them, so that a restart
-// or a new leader cannot post the same news twice.
-func newEvent(definition *apiextensionsv1.CustomResourceDefinition, findings []check.Finding, identity string) *eventsv1.Event {
+// newEvent sums up an outcome. Its name stands for that, so that a restart or a new leader cannot post
+// the same news twice.
+func newEvent(o *outcome, identity string) *eventsv1.Event {
+	reason, note := describe(o)
 	digest := sha256.New()
-	fmt.Fprint(digest, definition.UID)
-	for i := range findings {
-		fmt.Fprintf(digest, "%s %q", findings[i].Severity, findings[i].Identity())
+	fmt.Fprint(digest, o.subject.UID, reason)
+	if o.skipped == nil {
+		for i := range o.findings {
+			fmt.Fprintf(digest, "%s %q", o.findings[i].Severity, o.findings[i].Identity())
+		}
 	}
-	first, reason := &findings[0], "CRDHasWarnings"
-	if first.Severity == check.Error {
-		reason = "CRDHasErrors"
-	}
-	note := fmt.Sprintf("`crdguard audit %s` lists all findings (%d). The first is at %s: %s",
-		definition.Name, len(findings), message.Place(first), message.Describe(first))
 	return &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprintf("crdguard.%x", digest.Sum(nil)[:16])},
 		Regarding: corev1.ObjectReference{
 			APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: "CustomResourceDefinition",
-			Name: definition.Name, UID: definition.UID,
+			Name: o.subject.Name, UID: o.subject.UID,
 		},
 		EventTime: metav1.NowMicro(), ReportingController: "crdguard.io/audit", ReportingInstance: identity,
 		Type: corev1.EventTypeWarning, Action: "Audit", Reason: reason,
-		Note: strings.ToValidUTF8(note[:min(len(note), maxNote)], ""),
+		Note: text.Cut(note, maxNote),
 	}
+}
+
+func describe(o *outcome) (reason, note string) {
+	if o.skipped != nil {
+		return "CRDNotAudited", fmt.Sprintf("Run `crdguard audit %s`. The background audit left this CRD out: %v", o.subject.Name, o.skipped)
+	}
+	var checks []string
+	for i := range o.findings {
+		if !slices.Contains(checks, o.findings[i].Check) {
+			checks = append(checks, o.findings[i].Check)
+		}
+	}
+	first := &o.findings[0]
+	note = fmt.Sprintf("`crdguard audit %s` lists all findings (%d, of %s). The first is at %s: %s",
+		o.subject.Name, len(o.findings), strings.Join(checks, ", "), message.Place(first), message.Describe(first))
+	if first.Severity == check.Error {
+		return "CRDHasErrors", note
+	}
+	return "CRDHasWarnings", note
 }

@@ -49,7 +49,7 @@ func (o Options) Watched() map[client.Object]cache.ByObject {
 	return watched
 }
 
-// overlap is how long each step of a rotation stands before the next is taken.
+// overlap is the time between the steps of a rotation.
 func (o Options) overlap() time.Duration { return min(o.Lifetime/10, 5*time.Minute) }
 
 // Keeper issues, rotates, publishes and serves the certificate.
@@ -138,7 +138,8 @@ func (k *Keeper) secret(ctx context.Context) (*corev1.Secret, error) {
 	if apierrors.IsNotFound(err) {
 		// RBAC can confine an apply to one name, but not a create. The old metadata keeps it part of its Helm release.
 		empty := corev1apply.Secret(key.Name, key.Namespace).WithLabels(k.last.Labels).WithAnnotations(k.last.Annotations)
-		if err = k.client.Apply(ctx, empty); err == nil {
+		err = k.client.Apply(ctx, empty)
+		if err == nil {
 			err = k.client.Get(ctx, key, secret)
 		}
 	}

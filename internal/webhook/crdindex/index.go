@@ -12,10 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/crdguard/crdguard/internal/core/crdnames"
 )
 
 const (
-	byGroup = "group"
+	byHeldName = "held-name"
 	// pageSize bounds the schemas in memory while the index is filled.
 	pageSize = 20
 )
@@ -39,8 +41,8 @@ func NewIndex(config *rest.Config) (*Index, error) {
 	x.informer = cache.NewSharedIndexInformer(
 		&cache.ListWatch{ListWithContextFunc: x.list, WatchFuncWithContext: x.watch},
 		&apiextensionsv1.CustomResourceDefinition{}, 0,
-		cache.Indexers{byGroup: func(object any) ([]string, error) {
-			return []string{object.(*apiextensionsv1.CustomResourceDefinition).Spec.Group}, nil
+		cache.Indexers{byHeldName: func(object any) ([]string, error) {
+			return crdnames.Keys(crdnames.Held(object.(*apiextensionsv1.CustomResourceDefinition))), nil
 		}},
 	)
 	return x, nil
@@ -69,15 +71,23 @@ func (x *Index) Manifest(ctx context.Context, name string) ([]byte, error) {
 	return result.Raw()
 }
 
-// Outline returns the identity and the names of a CRD: a few hundred bytes of what may be megabytes.
+// Outline returns a CRD's identity, names, versions and conditions: under a kilobyte of what may be megabytes.
 func Outline(whole *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
-	return &apiextensionsv1.CustomResourceDefinition{
+	outline := &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: whole.Name, UID: whole.UID, ResourceVersion: whole.ResourceVersion, DeletionTimestamp: whole.DeletionTimestamp,
 		},
 		Spec:   apiextensionsv1.CustomResourceDefinitionSpec{Group: whole.Spec.Group, Names: whole.Spec.Names},
 		Status: apiextensionsv1.CustomResourceDefinitionStatus{AcceptedNames: whole.Status.AcceptedNames},
 	}
+	for i := range whole.Spec.Versions {
+		version := &whole.Spec.Versions[i]
+		outline.Spec.Versions = append(outline.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{Name: version.Name, Served: version.Served})
+	}
+	for _, condition := range whole.Status.Conditions {
+		outline.Status.Conditions = append(outline.Status.Conditions, apiextensionsv1.CustomResourceDefinitionCondition{Type: condition.Type, Status: condition.Status})
+	}
+	return outline
 }
 
 // list pages by itself. An informer's own list, even with a transform, first holds every schema at once.
@@ -91,10 +101,11 @@ func (x *Index) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object,
 		for i := range page.Items {
 			all.Items = append(all.Items, *Outline(&page.Items[i]))
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
+		if page.Continue == "" {
 			all.ResourceVersion = page.ResourceVersion
 			return all, nil
 		}
+		options.Continue = page.Continue
 	}
 }
 

@@ -13,21 +13,23 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/crdguard/crdguard/internal/webhook/crdindex"
 )
 
 const (
-	// keepInterval lets a burst of new CRDs share one write.
-	keepInterval = time.Second
-	// repairInterval is how soon an edit of the role by someone else is undone.
+	// settleDelay lets a burst of new CRDs share one write.
+	settleDelay = time.Second
+	// repairInterval is how soon an edit of the role by someone else is undone. Watching the role would take more rights.
 	repairInterval = time.Minute
 )
-
-type resources = sets.Set[runtimeschema.GroupResource]
 
 // Role is the ClusterRole that holds list on the installed CRDs, and nothing else.
 type Role struct {
@@ -40,24 +42,40 @@ type Role struct {
 // NewRole returns the keeper of an existing ClusterRole. The client must not be cached.
 func NewRole(live client.Client, name string) *Role { return &Role{name: name, client: live} }
 
-// Keep holds the role to exactly the installed CRDs until ctx ends. One replica at a time should call it.
-func (r *Role) Keep(ctx context.Context, installed func() []*apiextensionsv1.CustomResourceDefinition) {
-	var written resources
-	var at time.Time
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		wanted := resources{}
-		for _, definition := range installed() {
-			wanted.Insert(resourceOf(definition))
+// Keep holds the role to exactly the CRDs in the index until ctx ends. One replica at a time should call it.
+func (r *Role) Keep(ctx context.Context, index *crdindex.Index) error {
+	c, err := controller.NewUnmanaged("reader-role", controller.Options{
+		Reconciler: reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+			if err := r.update(ctx, func(resources) resources { return listableIn(index) }); err != nil {
+				return reconcile.Result{}, err
+			}
+			return reconcile.Result{RequeueAfter: repairInterval}, nil
+		}),
+		Logger:             log.FromContext(ctx),
+		RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](settleDelay, repairInterval),
+		SkipNameValidation: new(true), // Each term of a leader has a controller of this name.
+	})
+	if err != nil {
+		return err
+	}
+	changes := source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		queue.Add(reconcile.Request{})
+		return index.Notify(ctx, func(string) { queue.AddAfter(reconcile.Request{}, settleDelay) })
+	})
+	if err := c.Watch(changes); err != nil {
+		return err
+	}
+	return c.Start(ctx)
+}
+
+func listableIn(index *crdindex.Index) resources {
+	found := resources{}
+	for _, outline := range index.Outlines() {
+		if listable(outline) {
+			found.Insert(resourceOf(outline))
 		}
-		if wanted.Equal(written) && time.Since(at) < repairInterval {
-			return
-		}
-		if err := r.update(ctx, func(resources) resources { return wanted }); err != nil {
-			log.FromContext(ctx).Error(err, "Cannot keep the reader role")
-			return
-		}
-		written, at = wanted, time.Now()
-	}, keepInterval)
+	}
+	return found
 }
 
 // grant adds one CRD, for a request that cannot wait for Keep.
@@ -84,10 +102,6 @@ func (r *Role) update(ctx context.Context, change func(held resources) resources
 		return fmt.Errorf("updating the ClusterRole %s: %w", r.name, err)
 	}
 	return nil
-}
-
-func resourceOf(definition *apiextensionsv1.CustomResourceDefinition) runtimeschema.GroupResource {
-	return runtimeschema.GroupResource{Group: definition.Spec.Group, Resource: definition.Spec.Names.Plural}
 }
 
 func heldBy(rules []rbacv1.PolicyRule) resources {

@@ -41,6 +41,7 @@ type Source struct {
 	path        string
 	readRelease func(context.Context) (crd.Release, error)
 	current     atomic.Pointer[engine.Engine]
+	changes     chan struct{}
 
 	// seen is the file at the last look; tried is its content when it was last parsed.
 	seen, tried content
@@ -49,6 +50,7 @@ type Source struct {
 	options engine.Options
 }
 
+// content is the result of reading the file.
 type content struct {
 	text string
 	err  error
@@ -58,12 +60,19 @@ func (c content) equal(other content) bool {
 	return c.text == other.text && (c.err == nil) == (other.err == nil)
 }
 
+func (c content) parse() (*engine.Policy, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	return engine.ParsePolicy([]byte(c.text))
+}
+
 // Load reads the policy file, or takes the default policy if path is empty, and asks for the cluster's release.
 func Load(ctx context.Context, path string, readRelease func(context.Context) (crd.Release, error)) (*Source, error) {
 	// Nothing in the cluster shows notes, so they need no witnesses.
-	s := &Source{path: path, readRelease: readRelease, options: engine.Options{MinSeverity: check.Warning}}
+	s := &Source{path: path, readRelease: readRelease, changes: make(chan struct{}, 1), options: engine.Options{MinSeverity: check.Warning}}
 	s.seen = s.read()
-	if err := s.adopt(s.seen); err != nil {
+	if err := s.putInForce(s.seen); err != nil {
 		return nil, err
 	}
 	return s, s.refreshRelease(ctx)
@@ -72,7 +81,13 @@ func Load(ctx context.Context, path string, readRelease func(context.Context) (c
 // Current returns the engine in force.
 func (s *Source) Current() *engine.Engine { return s.current.Load() }
 
+// Changes receives after Current has changed, once for any number of changes. It is for one receiver at a time.
+func (s *Source) Changes() <-chan struct{} { return s.changes }
+
 // Start follows the file and the cluster until ctx ends.
+//
+// It polls, as neither has a watch for a reconciler. The API server's version is no object, and file events
+// are lost when an editor or the kubelet replaces the file or a link on the way to it.
 func (s *Source) Start(ctx context.Context) error {
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if err := s.refreshRelease(ctx); err != nil {
@@ -91,30 +106,34 @@ func (s *Source) read() content {
 	return content{text, err}
 }
 
-// refreshFile adopts only what it has seen twice: a half-written file can be a valid, laxer policy.
+// refreshFile takes only what it has seen twice: a half-written file can be a valid, laxer policy.
 func (s *Source) refreshFile(ctx context.Context) {
 	before := s.seen
-	if s.seen = s.read(); !s.seen.equal(before) || s.seen.equal(s.tried) {
+	s.seen = s.read()
+	if !s.seen.equal(before) || s.seen.equal(s.tried) {
 		return
 	}
-	if err := s.adopt(s.seen); err != nil {
+	if err := s.putInForce(s.seen); err != nil {
 		log.FromContext(ctx).Error(err, "Keeping the previous policy")
 		return
 	}
 	log.FromContext(ctx).Info("Loaded a new policy", "path", s.path)
 }
 
-func (s *Source) adopt(file content) error {
+// putInForce makes the file's policy the current one, or says why it cannot be.
+func (s *Source) putInForce(file content) error {
 	s.tried = file
-	policy, err := engine.ParsePolicy([]byte(file.text))
-	if file.err != nil {
-		err = file.err
-	}
-	valid.Set(level(err == nil))
+	policy, err := file.parse()
 	if err != nil {
+		valid.Set(0)
 		return fmt.Errorf("policy file %s: %w", s.path, err)
 	}
-	enforcing.Set(level(policy.Mode == engine.Enforce))
+	valid.Set(1)
+	if policy.Mode == engine.Enforce {
+		enforcing.Set(1)
+	} else {
+		enforcing.Set(0)
+	}
 	s.change(func(options *engine.Options) { options.Policy = policy })
 	return nil
 }
@@ -131,14 +150,13 @@ func (s *Source) change(edit func(*engine.Options)) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	before := s.options
-	if edit(&s.options); s.options != before {
-		s.current.Store(engine.New(s.options))
+	edit(&s.options)
+	if s.options == before {
+		return
 	}
-}
-
-func level(on bool) float64 {
-	if on {
-		return 1
+	s.current.Store(engine.New(s.options))
+	select {
+	case s.changes <- struct{}{}:
+	default: // An earlier change has not been received yet.
 	}
-	return 0
 }

@@ -37,7 +37,7 @@ func TestOnlyAWholeValidFileReplacesThePolicy(t *testing.T) {
 		{"caught empty in the middle of a write", func() { write(t, path, "") }, 1, engine.Warn},
 		{"broken", func() { write(t, path, "mood: enforce") }, 3, engine.Warn},
 		{"gone", func() { _ = os.Remove(path) }, 3, engine.Warn},
-		{"mended", func() { write(t, path, "mode: enforce") }, 2, engine.Enforce},
+		{"corrected", func() { write(t, path, "mode: enforce") }, 2, engine.Enforce},
 		{"saved on Windows", func() { write(t, path, "\ufeffmode: warn\r\n") }, 2, engine.Warn},
 	} {
 		step.change()

@@ -1,0 +1,10 @@
+apiVersion: v2
+name: crdguard
+description: Rejects bad CustomResourceDefinitions at apply time, and CRD updates that would harm stored objects
+type: application
+version: 0.1.0
+appVersion: v0.1.0
+kubeVersion: ">=1.30.0-0"
+keywords: [admission, crd, validation, webhook]
+annotations:
+  artifacthub.io/license: Apache-2.0

@@ -1,0 +1,98 @@
+{{- /* Three of crdguard's rights would each lead to every Secret. These policies cut them down to their purpose. */}}
+{{- if .Values.rbac.create }}
+{{- $name := include "crdguard.fullname" . }}
+{{- $byCrdguard := printf "request.userInfo.username == 'system:serviceaccount:%s:%s'" .Release.Namespace (include "crdguard.serviceAccount" .) }}
+{{- $fences := list }}
+{{- if include "crdguard.keepsReaderRole" . }}
+{{- $fences = append $fences "-reader" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "crdguard.clusterMetadata" (list . "-reader") | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [rbac.authorization.k8s.io]
+        apiVersions: [v1]
+        resources: [clusterroles]
+        resourceNames: [{{ $name }}-reader]
+        operations: [CREATE, UPDATE]
+  validations:
+    - message: crdguard's reader role may hold only list, on named resources of API groups that have a dot in their name
+      expression: >-
+        !has(object.rules) || object.rules == null || object.rules.all(rule,
+        rule.verbs == ['list'] && !has(rule.nonResourceURLs) &&
+        rule.apiGroups.all(group, group.contains('.')) && !('*' in rule.resources))
+    - message: crdguard's reader role may have no aggregation rule
+      expression: "!has(object.aggregationRule)"
+    - message: crdguard may not relabel its reader role, which could aggregate it into other roles
+      expression: >-
+        !({{ $byCrdguard }}) || object.metadata.?labels == oldObject.metadata.?labels
+{{- end }}
+{{- if include "crdguard.keepsCertificate" . }}
+{{- $fences = concat $fences (list "-webhooks" "-secret") }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "crdguard.clusterMetadata" (list . "-webhooks") | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+        resourceNames: [{{ $name }}]
+        operations: [UPDATE]
+  matchConditions:
+    - name: by-crdguard
+      expression: {{ $byCrdguard }}
+  variables:
+    - name: new
+      expression: dyn(object.?webhooks.orValue([]))
+    - name: old
+      expression: dyn(oldObject.?webhooks.orValue([]))
+  validations:
+    - message: crdguard may change nothing in its webhooks but caBundle
+      expression: >-
+        variables.new.map(w, w.name) == variables.old.map(w, w.name) &&
+        variables.new.all(w, variables.old.all(o, w.name != o.name ||
+        w.clientConfig.?service == o.clientConfig.?service && w.clientConfig.?url == o.clientConfig.?url
+        {{- range list "rules" "failurePolicy" "matchPolicy" "matchConditions" "namespaceSelector" "objectSelector" "timeoutSeconds" }} &&
+        w.?{{ . }} == o.?{{ . }}
+        {{- end }}))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "crdguard.clusterMetadata" (list . "-secret") | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [secrets]
+        resourceNames: [{{ $name }}-tls]
+        operations: [CREATE]
+  matchConditions:
+    - name: by-crdguard
+      expression: {{ $byCrdguard }}
+  validations:
+    - message: crdguard's Secret must be Opaque, or Kubernetes could fill it with another account's token
+      expression: object.type == 'Opaque'
+{{- end }}
+{{- range $fences }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "crdguard.clusterMetadata" (list $ .) | nindent 2 }}
+spec:
+  policyName: {{ $name }}{{ . }}
+  validationActions: [Deny]
+{{- end }}
+{{- end }}
