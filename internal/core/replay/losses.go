@@ -1,0 +1,151 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+// lossesOnRead finds the values that a read showed under the old CRD and does not show under the new.
+func (c *comparison) lossesOnRead(ctx context.Context) (harms []Harm) {
+	for _, old := range c.replay.old.Served() {
+		before := c.before.read(ctx, old)
+		next := c.replay.next.Version(old.Name)
+		switch {
+		case before == nil:
+		case next != nil && (next.Served || c.after.only != ""):
+			for _, difference := range differences(before, c.after.read(ctx, next)) {
+				harms = append(harms, harmOfDifference(Read, old, next, difference))
+			}
+		case !c.replay.next.ConvertsByWebhook():
+			harms = append(harms, c.shownNowhere(ctx, old, before)...)
+		}
+	}
+	return harms
+}
+
+// shownNowhere finds the values that only a version which goes away could show.
+func (c *comparison) shownNowhere(ctx context.Context, old *schema.Version, before map[string]any) (harms []Harm) {
+	if len(c.through) == 0 {
+		return nil
+	}
+	for _, difference := range differences(before, c.after.read(ctx, c.through[0])) {
+		shownElsewhere := slices.ContainsFunc(c.through[1:], func(v *schema.Version) bool {
+			value, found := difference.At.Get(c.after.read(ctx, v))
+			return found && jsonvalue.Equal(value, difference.Before)
+		})
+		if !difference.Added && !shownElsewhere {
+			harms = append(harms, harmOfDifference(Read, old, c.through[0], difference))
+			harms[len(harms)-1].Version = c.through[0].Name
+		}
+	}
+	return harms
+}
+
+// lossesOnWrite finds the values that a change of a label erases under the new CRD, and kept under the old.
+func (c *comparison) lossesOnWrite(ctx context.Context) (harms []Harm) {
+	next := c.replay.next
+	if c.after.only != "" || !next.ConvertsByWebhook() && len(schema.DistinctSchemas(next.Versions)) == 1 {
+		return nil
+	}
+	for i, v := range c.through {
+		// Clients move to a new version by themselves only if it is the preferred one.
+		if written := c.after.try(ctx, Update, v).stored; written != nil && (i == 0 || servedVersion(c.replay.old, v.Name) != nil) {
+			for _, old := range c.replay.old.Served() {
+				harms = append(harms, c.erasedBy(ctx, v, written, old)...)
+			}
+		}
+	}
+	return harms
+}
+
+// erasedBy finds the values that a version showed, and no longer does after a write through v.
+func (c *comparison) erasedBy(ctx context.Context, v *schema.Version, written map[string]any, old *schema.Version) (harms []Harm) {
+	before, next := c.before.read(ctx, old), servedVersion(c.replay.next, old.Name)
+	if before == nil || next == nil {
+		return nil
+	}
+	for _, difference := range differences(before, c.after.readOther(ctx, written, next)) {
+		if difference.Added || c.wasErasedBefore(ctx, v, old, difference) {
+			continue
+		}
+		harm := harmOfDifference(Update, old, next, difference)
+		harm.Version = v.Name
+		harms = append(harms, harm)
+	}
+	return harms
+}
+
+// wasErasedBefore reports whether the same write under the old CRD already erased a value.
+func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Version, difference jsonvalue.Change) bool {
+	through := servedVersion(c.replay.old, v.Name)
+	if through == nil {
+		through = byPreference(c.replay.old)[0]
+	}
+	written := c.before.try(ctx, Update, through).stored
+	if written == nil {
+		return false
+	}
+	value, found := difference.At.Get(c.before.readOther(ctx, written, shownIn))
+	return !found || !jsonvalue.Equal(value, difference.Before) && jsonvalue.Equal(value, difference.After)
+}
+
+// differences compares two views of an object, but for what identifies it. It is empty if either is nil.
+func differences(before, after map[string]any) []jsonvalue.Change {
+	if before == nil || after == nil {
+		return nil
+	}
+	return slices.DeleteFunc(jsonvalue.Changes(before, after), func(difference jsonvalue.Change) bool {
+		return difference.At[0] == "apiVersion" || difference.At[0] == "metadata"
+	})
+}
+
+// harmOfDifference says what it means that a value reads differently than it did.
+func harmOfDifference(operation Operation, old, next *schema.Version, difference jsonvalue.Change) Harm {
+	oldField, undeclared := old.Root().Follow(difference.At)
+	nextField, _ := next.Root().Follow(difference.At)
+	harm := Harm{Outcome: LosesData, Operation: operation, Version: old.Name, Path: longer(oldField.Steps(), nextField.Steps())}
+
+	saidNothing := len(undeclared) == 0 && holdsOnlyDefaults(oldField, difference.Before)
+	switch {
+	case difference.Added, !difference.Removed && saidNothing:
+		harm.Outcome = GetsDefault
+	case difference.At.Within(status), difference.Before == nil, saidNothing:
+		harm.Outcome = LosesLittle
+	case nextField.InObjectMeta() && jsonvalue.IsEmpty(difference.Before):
+		harm.Outcome = LosesLittle // Coercion leaves out empty values, and means nothing by it.
+	}
+	return harm
+}
+
+// longer picks the more exact of two paths. Both come from schemas, since any further step is the object's own data.
+func longer(a, b fieldpath.Pointer) fieldpath.Pointer {
+	if len(b) > len(a) {
+		return b
+	}
+	return a
+}
+
+// holdsOnlyDefaults reports whether a value is only defaults and empty lists or maps.
+// An object that can hold nothing says something by being there.
+func holdsOnlyDefaults(n *schema.Node, value any) bool {
+	if isDefault(n, value) {
+		return true
+	}
+	if n.Element() != nil {
+		return jsonvalue.IsEmpty(value)
+	}
+	object, isObject := value.(map[string]any)
+	if !isObject {
+		return false
+	}
+	for key, element := range object {
+		if child := n.Property(key); child == nil || !holdsOnlyDefaults(child, element) {
+			return false
+		}
+	}
+	return len(object) > 0 || !n.Closed()
+}

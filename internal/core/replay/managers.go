@@ -1,0 +1,90 @@
+package replay
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+var managedFields = fieldpath.Pointer{"metadata", "managedFields"}
+
+func managerEntries(object map[string]any) []any {
+	value, _ := managedFields.Get(object)
+	entries, _ := value.([]any)
+	return entries
+}
+
+// managedVersions returns the versions that an object's managedFields name.
+func managedVersions(object map[string]any) (names []string) {
+	for _, entry := range managerEntries(object) {
+		value, _ := fieldpath.Pointer{"apiVersion"}.Get(entry)
+		apiVersion, _ := value.(string)
+		if _, name, _ := strings.Cut(apiVersion, "/"); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// isManaged reports whether a manager owns the field, which shows that it was written and is not only a default.
+func isManaged(object map[string]any, at fieldpath.Pointer) bool {
+	owned := fieldpath.Pointer{"fieldsV1"}
+	for _, step := range at {
+		owned = append(owned, "f:"+step)
+	}
+	return slices.ContainsFunc(managerEntries(object), func(entry any) bool {
+		_, found := owned.Get(entry)
+		return found
+	})
+}
+
+// removedManagers finds the removed versions that an object's managedFields name. If they name no other,
+// the object has never been written through one, and may still be stored in a removed version.
+func (r *Replay) removedManagers(object map[string]any) (harms []Harm) {
+	names := managedVersions(object)
+	outcome := Stranded
+	if slices.ContainsFunc(names, func(name string) bool { return r.next.Version(name) != nil }) {
+		outcome = ApplyFails
+	}
+	for _, name := range names {
+		if r.old.Version(name) != nil && r.next.Version(name) == nil {
+			harms = append(harms, Harm{Outcome: outcome, Operation: Apply, Version: name, Path: managedFields})
+		}
+	}
+	return harms
+}
+
+// brokenApply finds the managers' versions that cannot hold the object any more. Server-side apply converts
+// the object to each of them without pruning it, and fails on a field that is not declared.
+func (c *comparison) brokenApply(ctx context.Context, managers []string) (harms []Harm) {
+	old, next := c.before.server.CRD, c.after.server.CRD
+	if next.ConvertsByWebhook() || old.ConvertsByWebhook() || len(c.through) == 0 || len(old.Served()) == 0 {
+		return nil
+	}
+	for _, name := range managers {
+		if old.Version(name) == nil || next.Version(name) == nil {
+			continue
+		}
+		undeclared := c.after.undeclaredIn(ctx, c.through[0], next.Version(name))
+		if len(undeclared) > 0 && len(c.before.undeclaredIn(ctx, byPreference(old)[0], old.Version(name))) == 0 {
+			field, _ := c.through[0].Root().Follow(undeclared[0])
+			harms = append(harms, Harm{Outcome: ApplyFails, Operation: Apply, Version: name, Path: field.Steps()})
+		}
+	}
+	return harms
+}
+
+// undeclaredIn returns the fields that the object has through one version, and that another does not declare.
+func (s *side) undeclaredIn(ctx context.Context, through, other *schema.Version) []fieldpath.Pointer {
+	view := s.read(ctx, through)
+	if view == nil || through.SharesSchema(other) {
+		return nil
+	}
+	undeclared, _ := other.Root().Prune(runtime.DeepCopyJSON(view))
+	return undeclared
+}

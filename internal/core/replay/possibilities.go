@@ -1,0 +1,153 @@
+package replay
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+// possibility is one thing that etcd may hold for an object. A read shows neither the version that the
+// object is stored in, nor which of its values are only defaults.
+type possibility struct {
+	// view is the object as it was listed, and stored what etcd is taken to hold.
+	view, stored map[string]any
+	// oneOfSeveral is set if the object may also be stored in another version.
+	oneOfSeveral bool
+	// withoutDefaults is set if a value of the view is taken to be only a default.
+	withoutDefaults bool
+}
+
+func (l *Listing) possibilities(ctx context.Context, object map[string]any) []possibility {
+	r, view := l.replay, l.withEssentialMetadata(object)
+	var all []possibility
+	for _, v := range l.storedIn {
+		// The API server refuses the removal of a version that may hold objects.
+		if r.next.Version(v.Name) == nil {
+			continue
+		}
+		stored, possible := l.storedAs(ctx, view, v)
+		if !possible {
+			continue
+		}
+		all = append(all, possibility{view: view, stored: stored})
+		for _, stripped := range withoutChangedDefaults(object, stored, v, r.next.Version(v.Name)) {
+			all = append(all, possibility{view: view, stored: stripped, withoutDefaults: true})
+		}
+	}
+	if len(all) == 0 && len(r.Listings) == 1 && r.next.Version(l.Version.Name) != nil {
+		return []possibility{{view: view, stored: view}}
+	}
+	for i := range all {
+		all[i].oneOfSeveral = len(r.Listings) > 1 && len(r.storedVersions()) > 1 || all[i].stored["apiVersion"] != all[0].stored["apiVersion"]
+	}
+	return all
+}
+
+// storedAs returns what etcd holds if the object is stored in v, and whether it then reads as it was listed.
+func (l *Listing) storedAs(ctx context.Context, view map[string]any, v *schema.Version) (stored map[string]any, possible bool) {
+	r := l.replay
+	if v == l.Version && len(r.storedVersions()) == 1 {
+		return view, true
+	}
+	if r.old.ConvertsByWebhook() {
+		return l.convertedByWebhook(ctx, view, v)
+	}
+	stored = runtime.DeepCopyJSON(view)
+	stored["apiVersion"] = v.APIVersion()
+	_, _ = v.Root().Prune(stored) // Malformed metadata is left to validation.
+	server := apiserver.Server{CRD: r.old}
+	read, err := server.Read(ctx, stored, l.Version)
+	return stored, err == nil && jsonvalue.Equal(read, view)
+}
+
+// withEssentialMetadata leaves out the metadata that validation does not read, often most of an object.
+func (l *Listing) withEssentialMetadata(object map[string]any) map[string]any {
+	keys := []string{"name", "generateName", "namespace"}
+	if l.replay.webhook != nil {
+		keys = append(keys, "labels", "annotations") // Webhooks keep there what a version cannot hold.
+	}
+	whole, _ := object["metadata"].(map[string]any)
+	metadata := map[string]any{}
+	for _, key := range keys {
+		if value, found := whole[key]; found {
+			metadata[key] = value
+		}
+	}
+	if metadata["name"] == nil && metadata["generateName"] == nil {
+		metadata["name"] = "unnamed" // A file may leave it out, and every write would fail for that alone.
+	}
+	object = maps.Clone(object)
+	object["metadata"] = metadata
+	return object
+}
+
+// mostDefaultsApart is how many doubtful defaults are left out one at a time, besides all together.
+const mostDefaultsApart = 8
+
+// withoutChangedDefaults returns forms of a stored object that lack values which may be only defaults of
+// the old version, where the new version would give another or none.
+func withoutChangedDefaults(listed, stored map[string]any, old, next *schema.Version) []map[string]any {
+	// A manifest has no history: the write that stored it applied every default.
+	if _, fromCluster := (fieldpath.Pointer{"metadata", "uid"}).Get(listed); !fromCluster {
+		return nil
+	}
+	doubtful := changedDefaults(old.Root(), next.Root(), stored, nil)
+	doubtful = slices.DeleteFunc(doubtful, func(at fieldpath.Pointer) bool { return isManaged(listed, at) })
+	if len(doubtful) == 0 {
+		return nil
+	}
+	forms := []map[string]any{without(stored, doubtful...)}
+	for i := 0; len(doubtful) > 1 && i < min(len(doubtful), mostDefaultsApart); i++ {
+		forms = append(forms, without(stored, doubtful[i]))
+	}
+	return forms
+}
+
+// changedDefaults returns the places in a value that hold their old default, where the new one differs.
+func changedDefaults(old, next *schema.Node, value any, at fieldpath.Pointer) (places []fieldpath.Pointer) {
+	if old == nil || next == nil {
+		return nil
+	}
+	switch container := value.(type) {
+	case []any:
+		for i, item := range container {
+			places = append(places, changedDefaults(old.Item, next.Item, item, at.Index(i))...)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(container)) {
+			before, after := old.Key(key), next.Key(key)
+			if before == nil || after == nil {
+				continue
+			}
+			changed := before.Step == schema.Property && before.HasDefault() && !jsonvalue.Equal(before.Default.Object, after.Default.Object)
+			if changed && isDefault(before, container[key]) {
+				places = append(places, at.Key(key))
+			} else if before.Type == "object" || before.Type == "array" {
+				places = append(places, changedDefaults(before, after, container[key], at.Key(key))...)
+			}
+		}
+	}
+	return places
+}
+
+func isDefault(n *schema.Node, value any) bool {
+	return n.HasDefault() && jsonvalue.Equal(n.WithDefaults(n.Default.Object), value)
+}
+
+func without(object map[string]any, places ...fieldpath.Pointer) map[string]any {
+	object = runtime.DeepCopyJSON(object)
+	for _, at := range places {
+		parent, _ := at[:len(at)-1].Get(object)
+		if fields, ok := parent.(map[string]any); ok {
+			delete(fields, at[len(at)-1])
+		}
+	}
+	return object
+}

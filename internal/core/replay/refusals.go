@@ -1,0 +1,96 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+// outcomeOfRefusal says what it means for an object that an operation stops working.
+var outcomeOfRefusal = [operationCount]Outcome{
+	Read: Frozen, Update: Frozen, UpdateStatus: Invalid, ReadScale: Invalid, Create: Invalid, RestoreStatus: InvalidStatus,
+}
+
+// refusals finds the operations that worked under the old CRD and fail under the new.
+func (c *comparison) refusals(ctx context.Context) (harms []Harm) {
+	if len(c.replay.next.Served()) == 0 && c.Version.Served {
+		return []Harm{{Outcome: Frozen, Operation: Read, Version: c.Version.Name}}
+	}
+	for _, v := range c.through {
+		for _, operation := range []Operation{Read, Update, UpdateStatus, ReadScale, Create, RestoreStatus} {
+			found := c.refusalsOf(ctx, operation, v)
+			if len(found) > 0 && c.isConfirmed(ctx, operation, v, &found[0]) {
+				harms = append(harms, found...)
+			}
+		}
+	}
+	return harms
+}
+
+func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *schema.Version) (harms []Harm) {
+	violations := c.after.try(ctx, operation, v).violations
+	if len(violations) == 0 {
+		return nil
+	}
+	outcome := outcomeOfRefusal[operation]
+	switch old := servedVersion(c.replay.old, v.Name); {
+	case old != nil && c.before.works(ctx, operation, old):
+	case c.before.worksSomewhere(ctx, operation) && c.hasNoAlternative(ctx, operation, v):
+	case old == nil && c.before.worksSomewhere(ctx, operation):
+		outcome = min(outcome, FailsInNewVersion)
+	case old != nil && operation == Create:
+		outcome, violations = InvalidAlready, newViolations(violations, c.before.try(ctx, operation, old).violations)
+	default:
+		return nil
+	}
+	for i := range violations {
+		harm := refusalHarm(outcome, operation, v, &violations[i])
+		if outcome == Invalid && operation == Create && violations[i].At.Within(status) {
+			harm.Outcome = InvalidStatus
+		}
+		// A long list can break one constraint very many times.
+		if !slices.ContainsFunc(harms, func(known Harm) bool { return keyOf(&known) == keyOf(&harm) }) {
+			harms = append(harms, harm)
+		}
+	}
+	return harms
+}
+
+// hasNoAlternative reports whether clients are left with a version that refuses an operation: because
+// it is new and kubectl prefers it, or because no other version takes the operation either.
+func (c *comparison) hasNoAlternative(ctx context.Context, operation Operation, v *schema.Version) bool {
+	newlyPreferred := servedVersion(c.replay.old, v.Name) == nil && v == byPreference(c.replay.next)[0]
+	return newlyPreferred || !c.after.worksSomewhere(ctx, operation)
+}
+
+// newViolations leaves out the violations that the object had under the old CRD, and those at values that had any.
+func newViolations(after, before []schema.Violation) []schema.Violation {
+	type constraint struct{ at, keyword, key, rule string }
+	describe := func(v *schema.Violation) constraint {
+		described := constraint{at: v.At.String()}
+		if v.Node != nil && (v.Node.Type == "object" || v.Node.Type == "array") {
+			described.keyword, described.key = v.Keyword, v.Key
+			if v.Rule != nil {
+				described.rule = v.Rule.Rule
+			}
+		}
+		return described
+	}
+	known := map[constraint]bool{}
+	for i := range before {
+		known[describe(&before[i])] = true
+	}
+	return slices.DeleteFunc(slices.Clone(after), func(v schema.Violation) bool { return known[describe(&v)] })
+}
+
+// isConfirmed has the API server's own validators repeat a refusal, once for each kind of harm.
+func (c *comparison) isConfirmed(ctx context.Context, operation Operation, v *schema.Version, harm *Harm) bool {
+	key := keyOf(harm)
+	if !c.replay.confirmed[key] {
+		upstream := *c.after
+		upstream.server.Unconfirmed, upstream.attempts = false, map[attemptKey]*attempt{}
+		c.replay.confirmed[key] = len(upstream.try(ctx, operation, v).violations) > 0
+	}
+	return c.replay.confirmed[key]
+}

@@ -1,0 +1,140 @@
+// Package replay puts stored objects through what clients do with them, under a CRD and under its update.
+// Harm is whatever worked before and does not after, or is gone.
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/schemadiff"
+	"github.com/crdguard/crdguard/internal/core/tally"
+)
+
+// Options configure a Replay.
+type Options struct {
+	// Converter calls the conversion webhook of the new CRD. Without one, that is taken to go on as it did.
+	Converter apiserver.Converter
+	// AllNames keeps the name of every affected object.
+	AllNames bool
+}
+
+// Replay is one update of a CRD. Its caller shows each of its Listings every stored object, and then reads
+// its Changes. It is not safe for concurrent use.
+type Replay struct {
+	// Changes has one entry for the same change in several versions.
+	Changes []*Change
+	// Listings is empty if no stored object can notice the update.
+	Listings []*Listing
+
+	old, next *schema.CRD
+	options   Options
+	webhook   *webhookCalls // nil unless the conversion webhook is called
+	culprits  map[harmKey]*Change
+	confirmed map[harmKey]bool
+}
+
+// Change is a change of the CRD, with what it does to the stored objects.
+type Change struct {
+	schemadiff.Change
+	// Versions are all that have this change.
+	Versions []string
+	// Results holds nil for an outcome that no object has.
+	Results [outcomeCount]*Result
+}
+
+// Result counts the objects that have one outcome from one change.
+type Result struct {
+	// First is the harm to the first of them.
+	First   Harm
+	Objects tally.Objects
+}
+
+// New plans the replay of the changes between two CRDs.
+func New(old, next *schema.CRD, changes []schemadiff.Change, options Options) *Replay {
+	r := &Replay{
+		Changes: groupChanges(changes), old: old, next: next, options: options,
+		culprits: map[harmKey]*Change{}, confirmed: map[harmKey]bool{},
+	}
+	needsWebhook := r.has(schemadiff.StorageMoved) || r.has(schemadiff.VersionAdded) || r.has(schemadiff.Conversion)
+	if next.ConvertsByWebhook() && options.Converter != nil && needsWebhook {
+		r.webhook = &webhookCalls{converter: options.Converter}
+	}
+	if slices.ContainsFunc(changes, func(c schemadiff.Change) bool { return c.Kind != schemadiff.Clients }) {
+		r.Listings = r.planListings()
+	}
+	return r
+}
+
+func (r *Replay) has(kind schemadiff.Kind) bool {
+	return slices.ContainsFunc(r.Changes, func(c *Change) bool { return c.Kind == kind })
+}
+
+// CallsWebhook reports whether objects are sent through the conversion webhook.
+func (r *Replay) CallsWebhook() bool { return r.webhook != nil }
+
+// Try replays one object, as it reads through l.Version, and leaves it unchanged. beside is the same object
+// through l.Beside, or nil. The error is that of the conversion webhook.
+func (l *Listing) Try(ctx context.Context, object, beside map[string]any) error {
+	r := l.replay
+	if r.webhook != nil {
+		r.webhook.forget()
+	}
+	var harms []Harm
+	for _, stored := range l.possibilities(ctx, object) {
+		harms = append(harms, l.compare(ctx, stored, managedVersions(object))...)
+	}
+	harms = append(harms, r.removedManagers(object)...)
+	harms = append(harms, l.lostInNewStorage(object, beside)...)
+	if ctx.Err() != nil {
+		return ctx.Err() // An operation that was cut short looks like one that failed.
+	}
+	if r.webhook != nil && r.webhook.err != nil {
+		return r.webhook.err
+	}
+	l.count(object, harms)
+	return nil
+}
+
+// compare returns the harms to an object, if it is stored in one particular way.
+func (l *Listing) compare(ctx context.Context, stored possibility, managers []string) []Harm {
+	c := l.newComparison(stored)
+	harms := slices.Concat(c.refusals(ctx), c.lossesOnRead(ctx), c.lossesOnWrite(ctx), c.brokenApply(ctx, managers))
+	for i := range harms {
+		harms[i].Uncertain = stored.withoutDefaults || stored.oneOfSeveral
+		if stored.withoutDefaults && harms[i].Outcome == Invalid {
+			harms[i].Outcome = InvalidIfDefaulted
+		}
+	}
+	return harms
+}
+
+type resultKey struct {
+	change  *Change
+	outcome Outcome
+}
+
+// count adds an object once to each result that it belongs to.
+func (l *Listing) count(object map[string]any, harms []Harm) {
+	keys := make([]resultKey, len(harms))
+	for i := range harms {
+		keys[i] = resultKey{l.replay.blame(&harms[i]), harms[i].Outcome}
+	}
+	for i, key := range keys {
+		countedAsFrozen := key.outcome == Invalid && slices.Contains(keys, resultKey{key.change, Frozen})
+		if countedAsFrozen || slices.Index(keys, key) < i {
+			continue
+		}
+		result := l.results[key]
+		if result == nil {
+			result = &Result{First: harms[i], Objects: tally.Objects{AllNames: l.replay.options.AllNames}}
+			l.results[key] = result
+		}
+		result.Objects.Add(object)
+		// Listings show the same objects, so their counts do not add up. The greatest stands.
+		if known := key.change.Results[key.outcome]; known == nil || known.Objects.Count < result.Objects.Count {
+			key.change.Results[key.outcome] = result
+		}
+	}
+}

@@ -1,0 +1,206 @@
+package replay
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+// comparison is one stored object under the old CRD and under the new.
+type comparison struct {
+	*Listing
+	before, after *side
+}
+
+func (l *Listing) newComparison(p possibility) *comparison {
+	return &comparison{Listing: l, before: l.newSide(l.replay.old, p), after: l.newSide(l.replay.next, p)}
+}
+
+// side is one stored object under one CRD. It runs each operation once, when that is first asked for.
+type side struct {
+	server apiserver.Server
+	stored map[string]any
+	// only, if set, names the one version that the object can be seen through.
+	only string
+
+	views    map[*schema.Version]map[string]any
+	attempts map[attemptKey]*attempt
+}
+
+type attemptKey struct {
+	operation Operation
+	version   *schema.Version
+}
+
+// attempt is the result of an operation.
+type attempt struct {
+	// violations is empty if the operation works.
+	violations []schema.Violation
+	// stored is what etcd holds after a write that works.
+	stored map[string]any
+}
+
+func (l *Listing) newSide(c *schema.CRD, p possibility) *side {
+	s := &side{
+		server: apiserver.Server{CRD: c, Unconfirmed: true}, stored: p.stored,
+		views: map[*schema.Version]map[string]any{}, attempts: map[attemptKey]*attempt{},
+	}
+	switch {
+	case !c.ConvertsByWebhook():
+	case l.replay.webhook != nil:
+		s.server.Converter = l.replay.webhook
+	default:
+		s.server.Converter, s.only = faithfulWebhook{l.Version.Name, p.view}, l.Version.Name
+	}
+	return s
+}
+
+// sees reports whether it is known how the object reads through a version.
+func (s *side) sees(v *schema.Version) bool { return s.only == "" || s.only == v.Name }
+
+// read returns the object through a version, or nil if that fails or is not known. It must not be changed.
+func (s *side) read(ctx context.Context, v *schema.Version) map[string]any {
+	view, found := s.views[v]
+	if !found {
+		view = s.readOther(ctx, s.stored, v)
+		s.views[v] = view
+	}
+	return view
+}
+
+// readOther is read for another state of the object.
+func (s *side) readOther(ctx context.Context, stored map[string]any, v *schema.Version) map[string]any {
+	if !s.sees(v) {
+		return nil
+	}
+	view, err := s.server.Read(ctx, stored, v)
+	if err != nil {
+		return nil
+	}
+	return view
+}
+
+// works reports whether an operation succeeds through a version. One that cannot be tried is taken to.
+func (s *side) works(ctx context.Context, operation Operation, v *schema.Version) bool {
+	if operation == ReadScale && v.Scale() == nil {
+		return false
+	}
+	return len(s.try(ctx, operation, v).violations) == 0
+}
+
+// worksSomewhere reports whether an operation succeeds through any served version.
+func (s *side) worksSomewhere(ctx context.Context, operation Operation) bool {
+	return slices.ContainsFunc(s.server.CRD.Served(), func(v *schema.Version) bool { return s.works(ctx, operation, v) })
+}
+
+func (s *side) try(ctx context.Context, operation Operation, v *schema.Version) *attempt {
+	key := attemptKey{operation, v}
+	if s.attempts[key] == nil {
+		s.attempts[key] = s.run(ctx, operation, v)
+	}
+	return s.attempts[key]
+}
+
+func (s *side) run(ctx context.Context, operation Operation, v *schema.Version) *attempt {
+	view := s.read(ctx, v)
+	switch {
+	case !s.sees(v):
+		return &attempt{}
+	case view == nil:
+		return &attempt{violations: []schema.Violation{{Node: v.Root()}}}
+	}
+	switch operation {
+	case Update:
+		return attemptOf(v, s.server.Update(ctx, withNewLabel(view), s.stored))
+	case UpdateStatus:
+		return s.updateStatus(ctx, v, view)
+	case ReadScale:
+		return s.readScale(ctx, v)
+	case Create:
+		return attemptOf(v, s.server.Create(ctx, runtime.DeepCopyJSON(view)))
+	case RestoreStatus:
+		return s.restoreStatus(ctx, v, view)
+	default:
+		return &attempt{}
+	}
+}
+
+func attemptOf(v *schema.Version, result apiserver.Result) *attempt {
+	switch {
+	case !result.Refused():
+		return &attempt{stored: result.Stored}
+	case len(result.Violations) == 0:
+		return &attempt{violations: []schema.Violation{{Node: v.Root()}}}
+	default:
+		return &attempt{violations: result.Violations}
+	}
+}
+
+// replayLabel is the change that an Update makes. Without one, ratcheting would forgive faults at the root.
+const replayLabel = "crdguard.io/replay"
+
+func withNewLabel(view map[string]any) map[string]any {
+	object := runtime.DeepCopyJSON(view)
+	metadata, _ := object["metadata"].(map[string]any)
+	labels, _ := metadata["labels"].(map[string]any)
+	if labels == nil {
+		labels = map[string]any{}
+	}
+	labels[replayLabel], metadata["labels"] = "true", labels
+	return object
+}
+
+// updateStatus stands for a controller's write, which changes some field of the status. So ratcheting
+// forgives what is below the status, and not what the status as a whole breaks.
+func (s *side) updateStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
+	if view["status"] == nil {
+		return &attempt{}
+	}
+	unchanged := s.try(ctx, Update, v)
+	if v.HasStatus() {
+		unchanged = attemptOf(v, s.server.UpdateStatus(ctx, runtime.DeepCopyJSON(view), s.stored))
+	}
+	violations := slices.Clone(unchanged.violations)
+	for _, violation := range s.try(ctx, RestoreStatus, v).violations {
+		needsOldSelf := violation.Rule != nil && celrule.Test(violation.Rule).UsesOldSelf
+		if slices.Equal(violation.At, status) && !needsOldSelf {
+			violations = append(violations, violation)
+		}
+	}
+	return &attempt{violations: violations}
+}
+
+var status = fieldpath.Pointer{"status"}
+
+func (s *side) restoreStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
+	if view["status"] == nil {
+		return &attempt{}
+	}
+	if !v.HasStatus() {
+		created := slices.Clone(s.try(ctx, Create, v).violations)
+		return &attempt{violations: slices.DeleteFunc(created, func(violation schema.Violation) bool { return !violation.At.Within(status) })}
+	}
+	bare := maps.Clone(view)
+	delete(bare, "status")
+	return attemptOf(v, s.server.UpdateStatus(ctx, runtime.DeepCopyJSON(view), bare))
+}
+
+func (s *side) readScale(ctx context.Context, v *schema.Version) *attempt {
+	if v.Scale() == nil {
+		return &attempt{}
+	}
+	if _, err := s.server.ReadScale(ctx, s.stored, v); err != nil {
+		replicas, _ := v.Root().Follow(schema.ScalePath(v.Scale().SpecReplicasPath))
+		return &attempt{violations: []schema.Violation{{Node: replicas, Keyword: scaleKeyword}}}
+	}
+	return &attempt{}
+}
+
+const scaleKeyword = "scale"
