@@ -7,13 +7,14 @@ import (
 
 const acceptRemedy = " To go ahead anyway, run the command in the finding's help."
 
-// DataLost reports stored data that the new CRD prunes.
-var DataLost = &pass.Check{
+// dataLost reports stored data that the new CRD prunes.
+var dataLost = &pass.Check{
 	Name:     "upgrade-data-lost",
 	Severity: check.Error,
 	Summary:  "An update would drop data from stored objects.",
-	Explanation: "The field vanishes from reads at once, and for good with the object's next write. It is a warning " +
-		"if what is lost is only under status, only old defaults, or only null and empty lists or maps.",
+	Explanation: "The field vanishes from reads at once, or is erased by the next write through a version or a storage version " +
+		"that lacks it. It is a warning if what is lost is only under status, only old defaults, or only null and empty " +
+		"lists or maps.",
 	Example: `# Before
 zone: {type: string}
 size: {type: integer}
@@ -26,13 +27,14 @@ spec: {zone: east}`,
 	Remedy: "Keep the field until no object uses it." + acceptRemedy,
 }
 
-// ObjectInvalid reports stored objects that the new CRD refuses.
-var ObjectInvalid = &pass.Check{
+// objectInvalid reports stored objects that the new CRD refuses.
+var objectInvalid = &pass.Check{
 	Name:     "upgrade-object-invalid",
 	Severity: check.Error,
 	Summary:  "An update would make stored objects invalid.",
-	Explanation: "They could not be applied again or restored from a backup, and updates near the field would be " +
-		"refused. A field that was invalid before the update does not count.",
+	Explanation: "They could not be restored from a backup and updates near the field would be refused, or their status could not " +
+		"be written or their scale read. It is a warning if the object was invalid already, if only its status is invalid" +
+		" and every write still works, or if it is refused only through a new version that kubectl does not prefer.",
 	Example: `# Before
 size: {type: integer, maximum: 100}
 ---
@@ -41,11 +43,11 @@ size: {type: integer, maximum: 32}
 ---
 # Stored
 spec: {size: 64}`,
-	Remedy: "Correct the objects first, or keep the old constraint." + acceptRemedy,
+	Remedy: "Keep the old constraint, or correct the objects first. Give a new required field a default." + acceptRemedy,
 }
 
-// ObjectFrozen reports stored objects that the new CRD keeps from being written at all.
-var ObjectFrozen = &pass.Check{
+// objectFrozen reports stored objects that the new CRD keeps from being written at all.
+var objectFrozen = &pass.Check{
 	Name:     "upgrade-object-frozen",
 	Severity: check.Error,
 	Summary:  "An update would make stored objects unwritable.",
@@ -66,13 +68,14 @@ spec: {}`,
 	Remedy: "Make the rule allow for the objects that exist." + acceptRemedy,
 }
 
-// Unverified reports breaking changes that could not be tried on all stored objects.
-var Unverified = &pass.Check{
+// unverified reports breaking changes that could not be tried on all stored objects.
+var unverified = &pass.Check{
 	Name:     "upgrade-unverified",
 	Severity: check.Error,
 	Summary:  "An update is breaking, and not all stored objects could be checked.",
-	Explanation: "The objects were not supplied, could not be read, or did not all fit in the time; the finding says " +
-		"which. It is a warning if the worst outcome would be one.",
+	Explanation: "The objects were not supplied, could not be read, or did not all fit in the time, or storage moves while the " +
+		"conversion webhook does not answer; the finding says which. It is a warning if the worst outcome would be one, " +
+		"or if the schemas prove that no valid object is harmed.",
 	Example: `# Before
 size: {type: integer, maximum: 100}
 ---
@@ -81,8 +84,8 @@ size: {type: integer, maximum: 32}`,
 	Remedy: "Run `crdguard diff --cluster`, which has no time limit, or give it --objects." + acceptRemedy,
 }
 
-// Breaking reports breaking changes that harm no stored object.
-var Breaking = &pass.Check{
+// breaking reports breaking changes that harm no stored object.
+var breaking = &pass.Check{
 	Name:        "upgrade-breaking",
 	Severity:    check.Warning,
 	Summary:     "An update is breaking, and harms no stored object.",
@@ -98,8 +101,8 @@ spec: {mode: Safe}`,
 	Remedy: "Mention it in the release notes, or make the change in a new version.",
 }
 
-// DefaultChanged reports defaults that are added, changed or removed.
-var DefaultChanged = &pass.Check{
+// defaultChanged reports defaults that are added, changed or removed.
+var defaultChanged = &pass.Check{
 	Name:     "upgrade-default-changed",
 	Severity: check.Warning,
 	Summary:  "An update adds, changes or removes a default.",
@@ -116,13 +119,14 @@ spec: {}`,
 	Remedy: "Make sure that the default means what leaving the field out meant before.",
 }
 
-// VersionRemoved reports versions that go away.
-var VersionRemoved = &pass.Check{
+// versionRemoved reports versions that go away.
+var versionRemoved = &pass.Check{
 	Name:     "upgrade-version-removed",
 	Severity: check.Warning,
 	Summary:  "An update removes a version or stops serving it.",
-	Explanation: "Manifests and clients of that version stop working. Once it is removed, server-side apply fails on " +
-		"each object whose managedFields still name it.",
+	Explanation: "Manifests and clients of that version stop working. Once it is removed, server-side apply fails on each object " +
+		"whose managedFields still name it. It is an error if an object's managedFields name no other version: that " +
+		"object may still be stored in it, and the whole kind would then be unreadable.",
 	Example: `# Before
 versions:
 - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
@@ -134,11 +138,11 @@ versions:
 - {name: v1beta1, served: false, storage: false, schema: {openAPIV3Schema: {type: object}}}
 ---
 # Stored: no objects`,
-	Remedy: "Deprecate the version for a release first, and apply each object through a version that stays.",
+	Remedy: "Deprecate the version for a release first, and remove it with `crdguard apply`, which migrates the objects.",
 }
 
-// ClientsBroken reports changes that leave objects alone and break the programs that use them.
-var ClientsBroken = &pass.Check{
+// clientsBroken reports changes that leave objects alone and break the programs that use them.
+var clientsBroken = &pass.Check{
 	Name:     "upgrade-clients-broken",
 	Severity: check.Warning,
 	Summary:  "An update changes something that clients rely on.",
@@ -156,12 +160,13 @@ spec:
 	Remedy: "Update the clients first, or keep what they use.",
 }
 
-// StorageMoved reports a new storage version.
-var StorageMoved = &pass.Check{
+// storageMoved reports a new storage version.
+var storageMoved = &pass.Check{
 	Name:        "upgrade-storage-moved",
 	Severity:    check.Note,
 	Summary:     "An update makes another version the storage version.",
-	Explanation: "Objects stay in the old version until each is written again, and that version cannot be removed before then.",
+	Explanation: "Objects stay in the old version until each is written again, and that version cannot be removed before then. It " +
+		"is a warning if a conversion webhook converts the objects and could not be tried on them.",
 	Example: `# Before
 versions:
 - {name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
@@ -173,11 +178,11 @@ versions:
 - {name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
 ---
 # Stored: no objects`,
-	Remedy: "Write every object again, then take the old version out of status.storedVersions.",
+	Remedy: "Run `crdguard migrate` afterwards, or upgrade with `crdguard apply`.",
 }
 
-// ConversionMissing reports a conversion webhook whose Service does not exist.
-var ConversionMissing = &pass.Check{
+// conversionMissing reports a conversion webhook whose Service does not exist.
+var conversionMissing = &pass.Check{
 	Name:     "upgrade-conversion-missing",
 	Severity: check.Warning,
 	Summary:  "The Service of the conversion webhook does not exist.",
@@ -196,8 +201,8 @@ var ConversionMissing = &pass.Check{
 	Remedy: "Deploy the webhook, or correct the Service's name and namespace.",
 }
 
-// Deleted reports the deletion of a CRD.
-var Deleted = &pass.Check{
+// deleted reports the deletion of a CRD.
+var deleted = &pass.Check{
 	Name:     "crd-deleted",
 	Severity: check.Error,
 	Summary:  "A CRD that still has objects is deleted.",

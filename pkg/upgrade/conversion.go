@@ -12,8 +12,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
-// MissingConversion reports a conversion webhook whose Service is known not to exist.
-func MissingConversion(ctx context.Context, c *crd.CRD, cluster Cluster) []check.Finding {
+// missingConversion reports a conversion webhook whose Service is known not to exist.
+func missingConversion(ctx context.Context, c *crd.CRD, cluster Cluster) []check.Finding {
 	service := conversionService(schema.Of(c))
 	if service == nil || cluster.ServiceExists == nil {
 		return nil
@@ -21,7 +21,7 @@ func MissingConversion(ctx context.Context, c *crd.CRD, cluster Cluster) []check
 	if exists, err := cluster.ServiceExists(ctx, service.Namespace, service.Name); exists || err != nil {
 		return nil
 	}
-	f := ConversionMissing.New(fmt.Sprintf("the conversion webhook's Service %s/%s does not exist", service.Namespace, service.Name))
+	f := conversionMissing.New(fmt.Sprintf("the conversion webhook's Service %s/%s does not exist", service.Namespace, service.Name))
 	f.SetField(fieldpath.Pointer{"apiVersion"})
 	f.SetCause(service.Namespace, service.Name)
 	f.CRD, f.At = c.Name(), fieldpath.Pointer{"spec", "conversion", "webhook", "clientConfig", "service"}

@@ -1,127 +1,178 @@
 package upgrade
 
 import (
-	"context"
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/replay"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/schemadiff"
+	"github.com/crdguard/crdguard/internal/core/tally"
+	"github.com/crdguard/crdguard/internal/core/text"
+	"github.com/crdguard/crdguard/internal/core/token"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// Findings reports the update's changes with what they do to the stored objects. It returns soon after ctx ends.
-func (u *Update) Findings(ctx context.Context, cluster Cluster) []check.Finding {
-	findings := MissingConversion(ctx, u.nextCRD, cluster)
-	managers := &managerCount{removed: u.removed, byVersion: map[string]*objectCount{}}
-	for i, old := range u.versionsToRead() {
-		visit := managers.add
-		if i > 0 {
-			visit = func(map[string]any) {} // Every version shows the same managedFields.
+const verifyHelp = "check the objects with crdguard diff --cluster, or with --objects"
+
+// describe adds the findings about each change to a report.
+func (u *update) describe(report *Report) {
+	saysUnfinished := false
+	for i, c := range u.replay.Changes {
+		if u.describeHarms(report, i) {
+			saysUnfinished = saysUnfinished || u.unfinished(c) != nil
+		} else if f, isUnverified := u.unverifiedFinding(c); isUnverified {
+			report.add(f, token.Harm{Change: i, Kind: token.Unverified, Count: token.Uncounted})
+			saysUnfinished = true
+		} else if f, worthSaying := u.harmlessFinding(c); worthSaying {
+			report.add(f, token.Harm{Change: i, Kind: token.Other, Count: token.Uncounted})
 		}
-		findings = append(findings, u.replay(ctx, cluster.Objects, old, visit)...)
 	}
-	for _, p := range u.pairs {
-		if p.needsObjects() {
+	i := slices.IndexFunc(u.lists, func(l *listing) bool { return l.err != nil && !errors.Is(l.err, errNoStore) })
+	if i >= 0 && !saysUnfinished {
+		f := unverified.New("the schemas show no harm to valid objects, but " + u.lists[i].shortfall(u.Options))
+		f.CRD, f.Severity, f.Help = u.next.Name(), check.Warning, verifyHelp
+		report.add(f, token.Harm{Kind: token.Other, Count: token.Uncounted})
+	}
+}
+
+// describeHarms adds a finding for each way in which a change harms stored objects, and reports whether there is any.
+func (u *update) describeHarms(report *Report, index int) (harmful bool) {
+	c := u.replay.Changes[index]
+	for _, result := range c.Results {
+		if result == nil || !result.First.Outcome.IsHarmful() {
 			continue
 		}
-		for _, c := range p.changes {
-			findings = append(findings, c.finding(c.unharmed, u.next.Name()))
+		f := u.resultFinding(c, result)
+		f.Severity = check.Error
+		harm := token.Harm{Change: index, Kind: outcomes[result.First.Outcome].kind, Count: result.Objects.Count}
+		if list := u.unfinished(c); list != nil {
+			f.Note = list.shortfall(u.Options)
+			harm.Count = token.Uncounted // Another try may get further, and find more.
 		}
+		report.add(f, harm)
+		harmful = true
 	}
-	for _, c := range u.others {
-		findings = append(findings, managers.complete(c, c.finding(c.unharmed, u.next.Name())))
-	}
-	return findings
+	return harmful
 }
 
-// replay reads the objects once through an old version, for all the pairs that start there.
-func (u *Update) replay(ctx context.Context, store Store, old *schema.Version, alsoVisit func(map[string]any)) (findings []check.Finding) {
-	var replayers []*replayer
-	for _, p := range u.pairs {
-		if p.old == old && p.needsObjects() {
-			replayers = append(replayers, newReplayer(p))
+// unverifiedFinding reports a change that can harm objects, if not all of them were tried.
+func (u *update) unverifiedFinding(c *replay.Change) (check.Finding, bool) {
+	f := u.newFinding(unverified, c)
+	f.Help = verifyHelp
+	list := u.unfinished(c)
+	switch {
+	case c.Kind == schemadiff.StorageMoved && u.webhookErr != nil:
+		f.Message += ", and the conversion webhook does not answer"
+		f.Help = "deploy a webhook that converts to the new version first, or move storage in a later update"
+		if !u.HideObjects {
+			f.Note = text.OneLine(u.webhookErr.Error())
 		}
-	}
-	read := list(ctx, store, u.storedCRD, old, pageSize, func(object map[string]any) bool {
-		for _, r := range replayers {
-			r.replay(object)
+		if !schema.Of(u.old).ConvertsByWebhook() {
+			f.Severity = check.Warning // Helm creates a first webhook after its CRD.
 		}
-		alsoVisit(object)
-		return true
-	})
-	for _, r := range replayers {
-		for _, c := range r.changes {
-			findings = append(findings, c.judged(u.next.Name(), r.tallies[c], read))
-		}
-	}
-	return findings
-}
-
-func (p *pair) needsObjects() bool {
-	return slices.ContainsFunc(p.changes, func(c *change) bool { return c.effect != 0 })
-}
-
-// versionsToRead is empty if nothing narrowed. It holds nil if any version will do.
-func (u *Update) versionsToRead() []*schema.Version {
-	var versions []*schema.Version
-	for _, p := range u.pairs {
-		if p.needsObjects() && !slices.Contains(versions, p.old) {
-			versions = append(versions, p.old)
-		}
-	}
-	if len(versions) == 0 && len(u.removed) > 0 {
-		return []*schema.Version{nil}
-	}
-	return versions
-}
-
-// verdicts says how each outcome is reported.
-var verdicts = [outcomes]struct {
-	check      *pass.Check
-	text, help string
-}{
-	filled:     {DefaultChanged, "would get it", "make sure that the default means what leaving the field out meant"},
-	lostLittle: {DataLost, "would lose only status, old defaults or empty values", ""},
-	invalid:    {ObjectInvalid, "would become invalid", "correct those objects first, or keep the old constraint"},
-	lostData:   {DataLost, "would lose data", "keep the field until no object uses it"},
-	frozen:     {ObjectFrozen, "could not be written any more, not even to remove a finalizer", "make the CRD allow for the objects that exist"},
-}
-
-// judged reports a change by the worst that it did in the replay.
-func (c *change) judged(name string, t *tally, read listing) check.Finding {
-	f := c.finding(c.unharmed, name)
-	worst := outcome(-1)
-	for result := range outcomes {
-		if t != nil && t.byOutcome[result].count > 0 {
-			worst = result
-		}
-	}
-	switch harmful := c.effect&(drops|invalidates) != 0; {
-	case worst < invalid && harmful && read.shortfall != "":
-		f = c.finding(Unverified, name)
-		f.Message += ", and " + read.shortfall
-		f.Help = "check the objects with crdguard diff --cluster, or with --objects"
-		if c.effect == drops && c.inStatus {
+		return f, true
+	case c.Effects&(schemadiff.Prunes|schemadiff.Invalidates) == 0:
+		return f, false
+	case list != nil:
+		f.Message += ", and " + list.shortfall(u.Options)
+		if errors.Is(list.err, errServesNothing) && !u.MayHideObjects {
 			f.Severity = check.Warning
 		}
-		if read.checked > 0 {
-			f.Affected = new(objectCount).affected(read.checked)
-		}
-	case worst >= filled && (worst > filled || c.unharmed == DefaultChanged):
-		count, verdict := &t.byOutcome[worst], verdicts[worst]
-		f = c.finding(verdict.check, name)
-		f.Message += fmt.Sprintf(": %s %s", count.of(read.checked), verdict.text)
-		f.Affected, f.Help, f.Note = count.affected(read.checked), verdict.help, read.shortfall
-		if worst == lostLittle {
+	case u.tried() > 0 && u.replay.Hidden(c):
+		f.Message += fmt.Sprintf(", and the objects cannot be read in %s, which is not served", c.Version)
+		f.Help = "migrate the objects first, with crdguard migrate"
+	default:
+		return f, false
+	}
+	if c.Effects&schemadiff.Invalidates == 0 && c.Path.Within(fieldpath.Pointer{"status"}) {
+		f.Severity = check.Warning
+	}
+	if u.tried() > 0 {
+		f.Affected = u.affected(&tally.Objects{})
+	}
+	return f, true
+}
+
+// harmlessFinding reports a change that is no reason to deny the update, if there is anything to say of it.
+func (u *update) harmlessFinding(c *replay.Change) (check.Finding, bool) {
+	for _, result := range slices.Backward(c.Results[:]) {
+		if result != nil && (result.First.Outcome != replay.GetsDefault || c.Kind == schemadiff.Default) {
+			f := u.resultFinding(c, result)
 			f.Severity = check.Warning
+			return f, true
 		}
-		if t.field != "" {
-			f.Field = t.field
-		}
-	case c.unharmed == Breaking:
+	}
+	switch {
+	case c.Kind == schemadiff.Default:
+		return u.newFinding(defaultChanged, c), c.From == ""
+	case c.Kind == schemadiff.VersionRemoved, c.Kind == schemadiff.VersionUnserved:
+		return u.newFinding(versionRemoved, c), true
+	case c.Kind == schemadiff.StorageMoved:
+		return u.storageFinding(c), true
+	case c.Kind == schemadiff.Schema && c.Effects&(schemadiff.Prunes|schemadiff.Invalidates) != 0:
+		f := u.newFinding(breaking, c)
 		f.Message += "; no stored object is harmed"
-		f.Affected = new(objectCount).affected(read.checked)
+		f.Affected = u.affected(&tally.Objects{})
+		return f, true
+	default:
+		return u.newFinding(clientsBroken, c), c.BreaksClients
+	}
+}
+
+func (u *update) storageFinding(c *replay.Change) check.Finding {
+	f := u.newFinding(storageMoved, c)
+	mayHaveObjects := u.tried() > 0 || u.unfinished(c) != nil
+	if schema.Of(u.next).ConvertsByWebhook() && !u.replay.CallsWebhook() && mayHaveObjects {
+		f.Severity, f.Message = check.Warning, f.Message+", and the conversion webhook was not tried on the stored objects"
+		f.Help = "crdguard diff --cluster and crdguard apply try a webhook that has a Service, for a user who may proxy to it"
 	}
 	return f
+}
+
+func (u *update) resultFinding(c *replay.Change, result *replay.Result) check.Finding {
+	harm := &result.First
+	kind := outcomes[harm.Outcome].check
+	if harm.Outcome == replay.ApplyFails && c.Kind == schemadiff.VersionRemoved {
+		kind = versionRemoved
+	}
+	f := u.newFinding(kind, c)
+	objects := fmt.Sprintf("%d of %s", result.Objects.Count, tally.Stored(u.tried()))
+	if u.HideObjects {
+		objects = "stored objects"
+	}
+	isAboutField := c.Kind == schemadiff.Schema || c.Kind == schemadiff.Default
+	if len(harm.Path) > 0 && (!isAboutField || c.Rule != nil && harm.Path.Within(c.Path)) {
+		f.SetField(harm.Path)
+	}
+	f.Message += fmt.Sprintf(": %s %s", objects, consequence(harm, !isAboutField))
+	f.Affected, f.Help = u.affected(&result.Objects), u.advice(c, harm)
+	if harm.Uncertain {
+		f.Note = "a read shows neither the version that an object is stored in nor which values are only defaults, " +
+			"so each possibility was tried; crdguard migrate settles both"
+	}
+	return f
+}
+
+func (u *update) newFinding(kind *pass.Check, c *replay.Change) check.Finding {
+	f := kind.New(c.Description)
+	f.CRD, f.Version, f.At = u.next.Name(), c.Version, c.At
+	f.SetField(c.Path)
+	f.SetCause(cmp.Or(c.Keyword, "field"), token.Digest(c.Old, c.New))
+	if len(c.Path) == 0 && c.Kind != schemadiff.Schema && c.Kind != schemadiff.Clients {
+		f.SetField(fieldpath.Pointer{"apiVersion"})
+		f.SetCause(c.Keyword, c.Version)
+	}
+	return f
+}
+
+func (u *update) affected(objects *tally.Objects) *check.Affected {
+	if u.HideObjects {
+		return nil
+	}
+	return objects.Affected(u.tried())
 }

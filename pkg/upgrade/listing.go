@@ -1,77 +1,130 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"iter"
+	"path"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/tally"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
-// pageSize is kubectl's, at which a page of large objects still takes little memory.
+// pageSize is kubectl's.
 const pageSize = 500
 
-// listing says how far the objects of one version were read.
+var (
+	errNoStore       = errors.New("the stored objects were not supplied")
+	errServesNothing = errors.New("the CRD serves no version, so its objects cannot be listed")
+)
+
+// listing is one list of the stored objects, and how far it got.
 type listing struct {
-	checked   int
-	remaining int64
-	// shortfall says why not all were read. It is empty if they were.
-	shortfall string
+	store   Store
+	crd     *crd.CRD
+	version *schema.Version
+
+	read int
+	// unread counts the objects after those, or is -1 if that is not known.
+	unread int64
+	// err says why the list ended early. It is nil if it did not, or if the reader stopped.
+	err error
 }
 
-// list shows visit each stored object, until it returns false.
-func list(ctx context.Context, store Store, c *crd.CRD, v *schema.Version, size int, visit func(map[string]any) bool) (l listing) {
-	if store == nil {
-		return listing{shortfall: "the stored objects were not supplied"}
-	}
-	readAs := readableAs(schema.Of(c), v)
-	if readAs == nil {
-		return listing{shortfall: "the stored objects could not be read: no version that shows them is served"}
-	}
-	l.remaining = -1
-	for page, err := range store.Pages(ctx, c, readAs.Name, size) {
-		if err != nil {
-			return l.cutShort(ctx, err)
+func (l *listing) objects(ctx context.Context) iter.Seq[map[string]any] {
+	return func(yield func(map[string]any) bool) {
+		l.unread = -1
+		if l.store == nil {
+			l.err = errNoStore
+			return
 		}
-		for i, object := range page.Items {
-			if l.remaining = page.Remaining; l.remaining >= 0 {
-				l.remaining += int64(len(page.Items) - i)
+		for page, err := range l.store.Pages(ctx, l.crd, l.version.Name, pageSize) {
+			if err != nil {
+				l.fail(ctx, err)
+				return
 			}
-			if ctx.Err() != nil {
-				return l.cutShort(ctx, ctx.Err())
-			}
-			l.checked, l.remaining = l.checked+1, l.remaining-1
-			if !visit(object) {
-				return l
+			for i, object := range page.Items {
+				if ctx.Err() != nil {
+					l.fail(ctx, ctx.Err())
+					return
+				}
+				l.read++
+				l.unread = -1
+				if page.Remaining >= 0 {
+					l.unread = page.Remaining + int64(len(page.Items)-i-1)
+				}
+				if !yield(object) {
+					return
+				}
 			}
 		}
+		l.unread = 0
 	}
-	return l
 }
 
-func (l listing) cutShort(ctx context.Context, err error) listing {
+func (l *listing) fail(ctx context.Context, err error) {
+	if !l.version.Served && apierrors.IsNotFound(err) {
+		err = errServesNothing
+	}
+	l.err = cmp.Or(ctx.Err(), err)
+}
+
+func isTimeout(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+}
+
+// shortfall ends a sentence with why not all objects were read. It is empty if they were.
+func (l *listing) shortfall(o Options) string {
 	switch {
-	case ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded):
-		l.shortfall = "the stored objects could not be read: " + text.OneLine(err.Error())
-	case l.remaining > 0:
-		l.shortfall = fmt.Sprintf("the time ran out after %d of %s", l.checked, objects(l.checked+int(l.remaining)))
+	case l.err == nil:
+		return ""
+	case errors.Is(l.err, errNoStore):
+		return cmp.Or(o.Cluster.NoObjects, errNoStore.Error())
+	case errors.Is(l.err, errServesNothing):
+		return errServesNothing.Error()
+	case o.HideObjects:
+		return "the stored objects could not all be read" // The cause may name one.
+	case !isTimeout(l.err):
+		return "the stored objects could not be read: " + text.OneLine(l.err.Error())
+	case l.unread > 0:
+		return fmt.Sprintf("the time ran out after %d of %s", l.read, tally.Stored(l.read+int(l.unread)))
 	default:
-		l.shortfall = "the time ran out after " + objects(l.checked)
+		return "the time ran out after " + tally.Stored(l.read)
 	}
-	return l
 }
 
-// readableAs returns a served version through which objects read as they do in v. With no v, any will do.
-func readableAs(c *schema.CRD, v *schema.Version) *schema.Version {
-	served := c.Served()
-	if v != nil && v.Served {
-		return v
+// follower reads a second list of the same objects in step with a first. Both are in etcd's order of keys.
+type follower struct {
+	next    func() (map[string]any, bool)
+	current map[string]any
+	ended   bool
+}
+
+// find returns the object of the second list that is the same as one of the first, or nil.
+func (f *follower) find(object map[string]any) map[string]any {
+	for !f.ended && (f.current == nil || storageKey(f.current) < storageKey(object)) {
+		var more bool
+		f.current, more = f.next()
+		f.ended = !more
 	}
-	if i := slices.IndexFunc(served, func(other *schema.Version) bool { return v == nil || other.SharesSchema(v) }); i >= 0 {
-		return served[i]
+	if f.ended || storageKey(f.current) != storageKey(object) || resourceVersion(f.current) != resourceVersion(object) {
+		return nil
 	}
-	return nil
+	return f.current
+}
+
+func storageKey(object map[string]any) string {
+	named := unstructured.Unstructured{Object: object}
+	return path.Join(named.GetNamespace(), named.GetName())
+}
+
+func resourceVersion(object map[string]any) string {
+	return (&unstructured.Unstructured{Object: object}).GetResourceVersion()
 }

@@ -1,0 +1,143 @@
+package upgrade
+
+import (
+	"fmt"
+
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/replay"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/schemadiff"
+	"github.com/crdguard/crdguard/internal/core/token"
+)
+
+// outcomes says which check reports each outcome, and what kind of harm a token must cover for it.
+var outcomes = map[replay.Outcome]struct {
+	check *pass.Check
+	kind  token.Kind
+}{
+	replay.GetsDefault:        {defaultChanged, token.Other},
+	replay.ApplyFails:         {clientsBroken, token.Other},
+	replay.FailsInNewVersion:  {objectInvalid, token.Other},
+	replay.InvalidAlready:     {objectInvalid, token.Other},
+	replay.InvalidIfDefaulted: {objectInvalid, token.Other},
+	replay.InvalidStatus:      {objectInvalid, token.Other},
+	replay.LosesLittle:        {dataLost, token.Other},
+	replay.Invalid:            {objectInvalid, token.Invalid},
+	replay.LosesData:          {dataLost, token.DataLost},
+	replay.Stranded:           {versionRemoved, token.Frozen},
+	replay.Frozen:             {objectFrozen, token.Frozen},
+}
+
+// failures ends a sentence about objects with the operation that fails. It takes the version.
+var failures = map[replay.Operation]string{
+	replay.Read:          "could not be read through %s",
+	replay.Update:        "could not be written through %s, not even to change a label or remove a finalizer",
+	replay.UpdateStatus:  "could not have their status changed through %s",
+	replay.ReadScale:     "could not have their scale read through %s",
+	replay.Create:        "could not be created again through %s",
+	replay.RestoreStatus: "could not have their status restored through %s",
+}
+
+// consequence ends a sentence about objects with what happens to them. nameField is set if the sentence has not named the field.
+func consequence(h *replay.Harm, nameField bool) string {
+	field, at := "data", ""
+	if nameField && len(h.Path) > 0 {
+		field, at = h.Path.String(), " at "+h.Path.String()
+	}
+	failure := fmt.Sprintf(failures[h.Operation], h.Version)
+	switch h.Outcome {
+	case replay.GetsDefault:
+		return "would get it"
+	case replay.ApplyFails:
+		return fmt.Sprintf("would fail server-side apply, since their managedFields name %s", h.Version)
+	case replay.Stranded:
+		return "name no other version in their managedFields, so they are still stored in it or could not be applied any more"
+	case replay.LosesLittle:
+		return "would lose only status, old defaults or empty values"
+	case replay.LosesData:
+		if h.Operation == replay.Read {
+			return fmt.Sprintf("would lose %s, which a read through %s would not show", field, h.Version)
+		}
+		return fmt.Sprintf("would lose %s with their next write through %s", field, h.Version)
+	case replay.InvalidAlready:
+		return fmt.Sprintf("would break one more constraint%s, and are invalid in %s already", at, h.Version)
+	case replay.InvalidIfDefaulted:
+		return fmt.Sprintf("would become invalid%s if they have the value only as a default", at)
+	case replay.InvalidStatus:
+		return fmt.Sprintf("would have an invalid status in %s, and could still be written", h.Version)
+	case replay.Frozen:
+		if nameField && len(h.Path) > 0 {
+			return failure + ", because of " + field
+		}
+		return failure
+	default:
+		return fmt.Sprintf("would become invalid%s, and %s", at, failure)
+	}
+}
+
+// advice says how to make a change without its harm.
+func (u *update) advice(c *replay.Change, h *replay.Harm) string {
+	switch {
+	case h.Outcome == replay.GetsDefault:
+		return "make sure that the default means what leaving the field out meant"
+	case h.Outcome == replay.LosesLittle:
+		return ""
+	case h.Operation == replay.Apply && c.Kind == schemadiff.VersionRemoved:
+		return "upgrade with crdguard apply, which migrates the objects first, or keep the version with served: false"
+	case h.Operation == replay.Apply:
+		return fmt.Sprintf("declare %s in %s too", h.Path, h.Version)
+	case h.Outcome == replay.LosesData:
+		return adviceOnLoss(c)
+	default:
+		return u.adviceOnRefusal(c, h)
+	}
+}
+
+func adviceOnLoss(c *replay.Change) string {
+	switch {
+	case c.Kind == schemadiff.Conversion:
+		return "keep the conversion webhook, or declare the same fields in every served version"
+	case c.Kind != schemadiff.Schema || c.From != "":
+		return "declare the field in the versions that stay, or let a conversion webhook keep it"
+	default:
+		return "keep the field until no object uses it"
+	}
+}
+
+func (u *update) adviceOnRefusal(c *replay.Change, h *replay.Harm) string {
+	switch {
+	case h.Operation == replay.Read:
+		return "keep a version served until the objects are deleted"
+	case c.Kind == schemadiff.Subresource:
+		return "point the subresource at fields that the stored objects have, with the right type"
+	case c.Kind == schemadiff.Default && c.New == nil:
+		return "keep the default until crdguard migrate has stored it in every object"
+	case c.Kind == schemadiff.Default && h.Outcome == replay.Frozen:
+		return "give the field the same default in every version that objects are stored in, or drop the default"
+	case c.Kind == schemadiff.Default:
+		return "drop the default and apply it in the controller, or let the constraint allow for it"
+	case u.isNewField(h):
+		return "no stored object can have the field yet: give it a default, or allow for its absence until all do"
+	case h.Keyword == "required":
+		return "set the field on those objects first, or give it a default"
+	case h.Keyword == "type":
+		return "keep the old type, and add a field or a version with the new one"
+	case h.Rule != nil && h.Outcome == replay.Frozen:
+		return "let the rule allow for the objects that exist, such as with has(), or correct those objects first"
+	case c.Kind != schemadiff.Schema || c.From != "":
+		return fmt.Sprintf("let %s allow what the stored objects hold, or correct those objects first", h.Version)
+	default:
+		return "correct those objects first, or keep the old constraint"
+	}
+}
+
+// isNewField reports whether every served version of the old CRD prunes the field that a harm is at.
+func (u *update) isNewField(h *replay.Harm) bool {
+	for _, v := range schema.Of(u.old).Served() {
+		holder, undeclared := v.Root().Follow(h.Path)
+		if len(undeclared) == 0 || !holder.Closed() {
+			return false
+		}
+	}
+	return true
+}
