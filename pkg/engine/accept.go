@@ -1,14 +1,14 @@
 package engine
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/crdguard/crdguard/internal/core/token"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
@@ -16,56 +16,76 @@ import (
 // AcceptAnnotation holds the tokens, parted by commas, of the harm that a CRD's owner has accepted.
 const AcceptAnnotation = "crdguard.io/accept"
 
-// tokenFor stands for the changes behind the errors. It leaves out counts and outcomes, which differ from
-// one try and one cluster to the next. It is empty if there is no error.
-func tokenFor(findings []check.Finding) string {
-	var causes []string
-	for i := range findings {
-		if f := &findings[i]; f.Severity == check.Error {
-			causes = append(causes, fmt.Sprintf("%q %q", f.CRD, f.Cause))
-		}
-	}
-	if len(causes) == 0 {
-		return ""
-	}
-	slices.Sort(causes)
-	digest := sha256.Sum256([]byte(strings.Join(slices.Compact(causes), "\n")))
-	// The letter keeps YAML from reading a token as a number.
-	return "t" + hex.EncodeToString(digest[:6])
-}
-
+// acceptedTokens returns the tokens in the annotation of each CRD that is not nil.
 func acceptedTokens(crds ...*crd.CRD) (tokens []string) {
+	isSeparator := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 	for _, c := range crds {
-		tokens = append(tokens, strings.FieldsFunc(c.Definition().Annotations[AcceptAnnotation], func(r rune) bool { return r == ',' || r == ' ' })...)
+		if c != nil {
+			tokens = append(tokens, strings.FieldsFunc(c.Definition().Annotations[AcceptAnnotation], isSeparator)...)
+		}
 	}
 	return tokens
 }
 
-// acceptOrOffer lowers the errors to warnings if their token, or a wider one, is accepted. Otherwise it
-// adds to each the command that accepts them.
-func acceptOrOffer(findings []check.Finding, stored *crd.CRD, accepted []string, wider ...string) []check.Finding {
-	token := tokenFor(findings)
-	isAccepted := slices.ContainsFunc(append(wider, token), func(t string) bool { return slices.Contains(accepted, t) })
-	for i := range findings {
-		switch f := &findings[i]; {
-		case f.Severity != check.Error:
-		case isAccepted:
-			f.Severity, f.Note, f.Help = check.Warning, "accepted by the annotation "+AcceptAnnotation, ""
-		default:
-			f.Help = strings.TrimPrefix(f.Help+"; to go ahead anyway: "+acceptCommand(stored, token), "; ")
+// acceptOrOffer lowers the verdict's errors to warnings if a token of the request covers their harms.
+// Otherwise it adds to each the command that accepts them.
+func (e *Engine) acceptOrOffer(verdict *Verdict, request Request, subject token.Subject, harms []token.Harm) {
+	var reasons []string
+	for _, given := range append(acceptedTokens(request.Old, request.New), request.Accept...) {
+		accepts, why := subject.Check(given, harms, e.now())
+		verdict.Accepted = verdict.Accepted || accepts
+		if why != "" {
+			reasons = append(reasons, why)
 		}
 	}
-	check.Sort(findings)
-	return findings
+	verdict.Token = subject.Portable()
+	if request.Phase == Validating {
+		verdict.Token = subject.Limited(shownOf(harms, request.HideObjects), e.now())
+	}
+
+	for i := range verdict.Findings {
+		f := &verdict.Findings[i]
+		switch {
+		case f.Severity != check.Error:
+		case verdict.Accepted:
+			f.Severity, f.Note, f.Help = check.Warning, "accepted by a token", ""
+			if len(request.Accept) == 0 {
+				f.Note = "accepted by the annotation " + AcceptAnnotation
+			}
+		default:
+			if len(reasons) > 0 {
+				f.Note = joinClauses(reasons[0], f.Note)
+			}
+			f.Help = joinClauses(f.Help, "to go ahead anyway: "+acceptCommand(request.Old, verdict.Token))
+		}
+	}
 }
 
-func acceptCommand(stored *crd.CRD, token string) string {
-	name := stored.Name()
+// shownOf leaves the counts out for a reader who is not shown them, since a token can be read.
+func shownOf(harms []token.Harm, hideCounts bool) []token.Harm {
+	harms = slices.Clone(harms)
+	if hideCounts {
+		for i := range harms {
+			harms[i].Count = token.Uncounted
+		}
+	}
+	return harms
+}
+
+func joinClauses(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "; " + second
+}
+
+func acceptCommand(old *crd.CRD, token string) string {
+	name := old.Name()
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		name = "NAME" // A manifest's name can be any text, and this line is meant for a shell.
 	}
 	command := fmt.Sprintf("kubectl annotate crd %s %s=%s", name, AcceptAnnotation, token)
-	if _, annotated := stored.Definition().Annotations[AcceptAnnotation]; annotated {
+	if _, annotated := old.Definition().Annotations[AcceptAnnotation]; annotated {
 		command += " --overwrite"
 	}
 	return command

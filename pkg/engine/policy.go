@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
@@ -144,9 +145,8 @@ func (x *Exemption) end() (time.Time, error) {
 }
 
 func (x *Exemption) covers(f *check.Finding, now time.Time) bool {
-	named, _ := path.Match(x.CRD, f.CRD)
-	if x.CRD != "" && (!named || f.CRD == "") || x.Check != "" && x.Check != f.Check ||
-		x.Field != "" && x.Field != f.Field && !strings.HasPrefix(f.Field, x.Field+".") {
+	if x.CRD != "" && !matchesName(x.CRD, f.CRD) || x.Check != "" && x.Check != f.Check ||
+		!fieldpath.Within(f.Field, x.Field) {
 		return false
 	}
 	end, _ := x.end()

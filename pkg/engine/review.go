@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
@@ -37,6 +38,8 @@ type Request struct {
 	Cluster upgrade.Cluster
 	// HideObjects keeps the names and counts of objects out of the verdict, for a user who may not list them.
 	HideObjects bool
+	// DryRun is set if nothing will be written. With HideObjects, no object is then read.
+	DryRun bool
 	// Accept holds tokens, besides those in the AcceptAnnotation of Old and New.
 	Accept []string
 }
@@ -51,6 +54,8 @@ type Verdict struct {
 	Accepted bool
 	// ObjectsTried counts the stored objects that were read.
 	ObjectsTried int
+	// Incomplete is set if the context ended before the CRDs were checked. Unread objects alone do not set it.
+	Incomplete bool
 }
 
 // Denied reports whether any finding is an error. The policy's mode is the caller's to apply.
@@ -59,22 +64,41 @@ func (v Verdict) Denied() bool {
 }
 
 // Review is the one way to a verdict on a CRD. It returns soon after ctx ends, and stored objects that
-// it has not read by then count as unverified. A caller whose ctx has ended must not take the rest as complete.
+// it has not read by then count as unverified.
 func (e *Engine) Review(ctx context.Context, request Request) Verdict {
 	switch request.Phase {
 	case Auditing:
 		return e.audit(ctx, request)
 	case Mutating:
-		return Verdict{Findings: e.refusals(ctx, request)}
+		findings := e.refusals(ctx, request)
+		return Verdict{Findings: findings, Incomplete: ctx.Err() != nil}
 	default:
-		verdict := e.reviewObjects(ctx, request)
-		verdict.Findings = append(verdict.Findings, e.newFaults(ctx, request)...)
-		if request.Phase != Validating {
-			verdict.Findings = append(verdict.Findings, e.refusals(ctx, request)...)
-		}
-		verdict.Findings = check.Merge(verdict.Findings)
-		return verdict
+		return e.reviewWrite(ctx, request)
 	}
+}
+
+func (e *Engine) reviewWrite(ctx context.Context, request Request) Verdict {
+	var findings []check.Finding
+	var cutShort bool
+	checkCRD := func() {
+		findings = e.newFaults(ctx, request)
+		if request.Phase != Validating {
+			findings = append(findings, e.refusals(ctx, request)...)
+		}
+		cutShort = ctx.Err() != nil
+	}
+	// A replay may take all the time that there is, so the checks do not wait for it.
+	var checking sync.WaitGroup
+	if request.Old != nil && request.Cluster.Objects != nil {
+		checking.Go(checkCRD)
+	} else {
+		checkCRD()
+	}
+	verdict := e.reviewObjects(ctx, request)
+	checking.Wait()
+	verdict.Findings = check.Merge(append(verdict.Findings, findings...))
+	verdict.Incomplete = verdict.Incomplete || cutShort
+	return verdict
 }
 
 // Check reviews a CRD for its author.

@@ -162,9 +162,9 @@ spec:
 
 // storageMoved reports a new storage version.
 var storageMoved = &pass.Check{
-	Name:        "upgrade-storage-moved",
-	Severity:    check.Note,
-	Summary:     "An update makes another version the storage version.",
+	Name:     "upgrade-storage-moved",
+	Severity: check.Note,
+	Summary:  "An update makes another version the storage version.",
 	Explanation: "Objects stay in the old version until each is written again, and that version cannot be removed before then. It " +
 		"is a warning if a conversion webhook converts the objects and could not be tried on them.",
 	Example: `# Before

@@ -27,7 +27,7 @@ func reviewDeletion(ctx context.Context, old *crd.CRD, o Options) Report {
 			if (&unstructured.Unstructured{Object: object}).GetDeletionTimestamp() == nil {
 				alive.Add(object)
 			}
-			if alive.Count == enoughToDeny && !o.AllAffected {
+			if alive.Count >= enoughToDeny && list.unread >= 0 && !o.AllAffected {
 				break
 			}
 		}

@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -146,7 +145,7 @@ func (u *update) resultFinding(c *replay.Change, result *replay.Result) check.Fi
 		objects = "stored objects"
 	}
 	isAboutField := c.Kind == schemadiff.Schema || c.Kind == schemadiff.Default
-	if len(harm.Path) > 0 && (!isAboutField || c.Rule != nil && harm.Path.Within(c.Path)) {
+	if len(harm.Path) > 0 && (!isAboutField || c.Keyword == schema.RuleKeyword && harm.Path.Within(c.Path)) {
 		f.SetField(harm.Path)
 	}
 	f.Message += fmt.Sprintf(": %s %s", objects, consequence(harm, !isAboutField))
@@ -162,9 +161,8 @@ func (u *update) newFinding(kind *pass.Check, c *replay.Change) check.Finding {
 	f := kind.New(c.Description)
 	f.CRD, f.Version, f.At = u.next.Name(), c.Version, c.At
 	f.SetField(c.Path)
-	f.SetCause(cmp.Or(c.Keyword, "field"), token.Digest(c.Old, c.New))
-	if len(c.Path) == 0 && c.Kind != schemadiff.Schema && c.Kind != schemadiff.Clients {
-		f.SetField(fieldpath.Pointer{"apiVersion"})
+	f.SetCause(c.Keyword, token.Digest(c.Old, c.New))
+	if c.Kind == schemadiff.VersionRemoved || c.Kind == schemadiff.VersionUnserved {
 		f.SetCause(c.Keyword, c.Version)
 	}
 	return f

@@ -2,14 +2,9 @@ package upgrade
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdguard/crdguard/internal/core/apiserver"
-	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -39,4 +34,3 @@ type Page struct {
 	// Remaining counts the objects after this page, or is -1 if that is not known.
 	Remaining int64
 }
-

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/schemadiff"
 )
+
+var apiVersion = fieldpath.Pointer{"apiVersion"}
 
 // groupChanges joins the changes that differ only in their version.
 func groupChanges(changes []schemadiff.Change) []*Change {
@@ -15,7 +18,7 @@ func groupChanges(changes []schemadiff.Change) []*Change {
 	byData := map[string]*Change{}
 	for _, change := range changes {
 		version := ""
-		if len(change.Path) == 0 && change.Kind != schemadiff.Schema {
+		if slices.Equal(change.Path, apiVersion) {
 			version = change.Version // The change is to the version itself.
 		}
 		data, _ := json.Marshal([]any{change.Kind, version, change.From, change.Path, change.Keyword, change.Old, change.New})
@@ -54,6 +57,7 @@ func (r *Replay) blame(h *Harm) *Change {
 // evidence lists the reasons to blame a change for a harm, the weightiest first, as 1 if one holds and 0 if not.
 func evidence(c *Change, h *Harm) []int {
 	isField := c.Kind == schemadiff.Schema || c.Kind == schemadiff.Default
+	isRule := c.Keyword == schema.RuleKeyword
 	sameField := isField && slices.Equal(c.Path, h.Path)
 	above, below := isField && h.Path.Within(c.Path), isField && c.Path.Within(h.Path)
 	// A rule can read any field below its own.
@@ -63,12 +67,12 @@ func evidence(c *Change, h *Harm) []int {
 	reasons := []bool{
 		c.Kind != schemadiff.Clients,
 		isAboutVersion(c, h) && inVersion,
-		c.Kind == schemadiff.Subresource && h.Keyword == scaleKeyword,
+		c.Kind == schemadiff.Subresource && h.Keyword == schema.ScaleKeyword,
 		c.Rule != nil && h.Rule != nil && c.Rule.Rule == h.Rule.Rule && slices.Equal(c.Rule.Node.Steps(), h.Rule.Node.Steps()),
-		sameField && c.Keyword == h.Keyword && c.Rule == nil,
-		c.Rule == nil && (above || below || readByRule) && c.Effects&effectsBehind(h.Outcome) != 0,
-		c.Rule == nil && sameField,
-		c.Rule == nil && c.Kind == schemadiff.Default && (below || readByRule),
+		sameField && c.Keyword == h.Keyword && !isRule,
+		!isRule && (above || below || readByRule) && c.Effects&effectsBehind(h.Outcome) != 0,
+		!isRule && sameField,
+		!isRule && c.Kind == schemadiff.Default && (below || readByRule),
 		c.Kind == schemadiff.Conversion,
 		c.Kind == schemadiff.StorageMoved && h.Keyword == "",
 		!isField,

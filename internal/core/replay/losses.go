@@ -6,6 +6,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/roundtrip"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
@@ -17,7 +18,7 @@ func (c *comparison) lossesOnRead(ctx context.Context) (harms []Harm) {
 		switch {
 		case before == nil:
 		case next != nil && (next.Served || c.after.only != ""):
-			for _, difference := range differences(before, c.after.read(ctx, next)) {
+			for _, difference := range differences(old, before, c.after.read(ctx, next)) {
 				harms = append(harms, harmOfDifference(Read, old, next, difference))
 			}
 		case !c.replay.next.ConvertsByWebhook():
@@ -32,12 +33,12 @@ func (c *comparison) shownNowhere(ctx context.Context, old *schema.Version, befo
 	if len(c.through) == 0 {
 		return nil
 	}
-	for _, difference := range differences(before, c.after.read(ctx, c.through[0])) {
+	for _, difference := range differences(old, before, c.after.read(ctx, c.through[0])) {
 		shownElsewhere := slices.ContainsFunc(c.through[1:], func(v *schema.Version) bool {
 			value, found := difference.At.Get(c.after.read(ctx, v))
 			return found && jsonvalue.Equal(value, difference.Before)
 		})
-		if !difference.Added && !shownElsewhere {
+		if difference.Kind != roundtrip.Added && !shownElsewhere {
 			harms = append(harms, harmOfDifference(Read, old, c.through[0], difference))
 			harms[len(harms)-1].Version = c.through[0].Name
 		}
@@ -68,8 +69,8 @@ func (c *comparison) erasedBy(ctx context.Context, v *schema.Version, written ma
 	if before == nil || next == nil {
 		return nil
 	}
-	for _, difference := range differences(before, c.after.readOther(ctx, written, next)) {
-		if difference.Added || c.wasErasedBefore(ctx, v, old, difference) {
+	for _, difference := range differences(old, before, c.after.readOther(ctx, written, next)) {
+		if difference.Kind == roundtrip.Added || c.wasErasedBefore(ctx, v, old, difference) {
 			continue
 		}
 		harm := harmOfDifference(Update, old, next, difference)
@@ -80,7 +81,7 @@ func (c *comparison) erasedBy(ctx context.Context, v *schema.Version, written ma
 }
 
 // wasErasedBefore reports whether the same write under the old CRD already erased a value.
-func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Version, difference jsonvalue.Change) bool {
+func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Version, difference roundtrip.Difference) bool {
 	through := servedVersion(c.replay.old, v.Name)
 	if through == nil {
 		through = byPreference(c.replay.old)[0]
@@ -94,29 +95,30 @@ func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Ver
 }
 
 // differences compares two views of an object, but for what identifies it. It is empty if either is nil.
-func differences(before, after map[string]any) []jsonvalue.Change {
+func differences(v *schema.Version, before, after map[string]any) []roundtrip.Difference {
 	if before == nil || after == nil {
 		return nil
 	}
-	return slices.DeleteFunc(jsonvalue.Changes(before, after), func(difference jsonvalue.Change) bool {
-		return difference.At[0] == "apiVersion" || difference.At[0] == "metadata"
+	return slices.DeleteFunc(roundtrip.Compare(v.Root(), before, after), func(difference roundtrip.Difference) bool {
+		return difference.At.Within(apiVersion) || difference.InMetadata() || difference.Kind == roundtrip.Reordered
 	})
 }
 
 // harmOfDifference says what it means that a value reads differently than it did.
-func harmOfDifference(operation Operation, old, next *schema.Version, difference jsonvalue.Change) Harm {
+func harmOfDifference(operation Operation, old, next *schema.Version, difference roundtrip.Difference) Harm {
 	oldField, undeclared := old.Root().Follow(difference.At)
 	nextField, _ := next.Root().Follow(difference.At)
 	harm := Harm{Outcome: LosesData, Operation: operation, Version: old.Name, Path: longer(oldField.Steps(), nextField.Steps())}
 
 	saidNothing := len(undeclared) == 0 && holdsOnlyDefaults(oldField, difference.Before)
 	switch {
-	case difference.Added, !difference.Removed && saidNothing:
+	case difference.Kind == roundtrip.Added, difference.Kind == roundtrip.Changed && saidNothing:
 		harm.Outcome = GetsDefault
 	case difference.At.Within(status), difference.Before == nil, saidNothing:
 		harm.Outcome = LosesLittle
-	case nextField.InObjectMeta() && jsonvalue.IsEmpty(difference.Before):
-		harm.Outcome = LosesLittle // Coercion leaves out empty values, and means nothing by it.
+	case nextField.InObjectMeta() && jsonvalue.IsEmpty(difference.Before),
+		difference.Kind == roundtrip.EmptyDropped && next.CRD.ConvertsByWebhook() && next.Root().Counterpart(oldField) != nil:
+		harm.Outcome = LosesLittle // Go types leave out empty values, and mean nothing by it.
 	}
 	return harm
 }

@@ -61,7 +61,7 @@ func (l *Listing) storedAs(ctx context.Context, view map[string]any, v *schema.V
 	}
 	stored = runtime.DeepCopyJSON(view)
 	stored["apiVersion"] = v.APIVersion()
-	_, _ = v.Root().Prune(stored) // Malformed metadata is left to validation.
+	v.Root().PruneStored(stored)
 	server := apiserver.Server{CRD: r.old}
 	read, err := server.Read(ctx, stored, l.Version)
 	return stored, err == nil && jsonvalue.Equal(read, view)

@@ -198,9 +198,7 @@ func (s *side) readScale(ctx context.Context, v *schema.Version) *attempt {
 	}
 	if _, err := s.server.ReadScale(ctx, s.stored, v); err != nil {
 		replicas, _ := v.Root().Follow(schema.ScalePath(v.Scale().SpecReplicasPath))
-		return &attempt{violations: []schema.Violation{{Node: replicas, Keyword: scaleKeyword}}}
+		return &attempt{violations: []schema.Violation{{Node: replicas, Keyword: schema.ScaleKeyword}}}
 	}
 	return &attempt{}
 }
-
-const scaleKeyword = "scale"

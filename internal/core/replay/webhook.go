@@ -11,6 +11,7 @@ import (
 	"github.com/crdguard/crdguard/internal/core/apiserver"
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/roundtrip"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
@@ -88,10 +89,10 @@ func (l *Listing) lostInNewStorage(object, beside map[string]any) (harms []Harm)
 			return nil
 		}
 	}
-	changes := differences(object, beside)
+	changes := differences(l.Version, object, beside)
 	// A field that the version gains may be where the webhook puts a value, which is pruned today.
 	gainsFields := !keepsAllOf(l.Beside.Root(), storage.Root())
-	if gainsFields || slices.ContainsFunc(changes, func(c jsonvalue.Change) bool { return !c.Removed }) {
+	if gainsFields || slices.ContainsFunc(changes, func(d roundtrip.Difference) bool { return d.After != nil }) {
 		return nil
 	}
 	for _, difference := range changes {
