@@ -20,10 +20,10 @@ func expectIdentitiesOfData(t *testing.T, findings []check.Finding, inputs ...an
 	t.Helper()
 	quotable := stringsIn(inputs)
 	for _, f := range findings {
-		if f.Path.String() != f.Field && !strings.HasPrefix(f.Check, "upgrade-") {
+		if f.Path.String() != f.Field {
 			t.Errorf("%s has the field %q and the path %q", f.Check, f.Field, f.Path)
 		}
-		if f.Cause == "" || strings.HasPrefix(f.Check, "upgrade-") || f.Check == "crd-deleted" {
+		if f.Cause == "" {
 			continue
 		}
 		var cause []any

@@ -81,7 +81,7 @@ func TestFaultsAreFoundWhereverTheyAreBuried(t *testing.T) {
 					return e.Diff(t.Context(), b.crd(t, c, name), old, upgrade.Cluster{Objects: upgrade.Supplied([]map[string]any{object})})
 				}
 				for _, f := range judge("fixed") {
-					if f.Severity > check.Note && f.Check != upgrade.Breaking.Name {
+					if f.Severity > check.Note && f.Check != "upgrade-breaking" {
 						t.Errorf("the mended form gets %s[%s]: %s", f.Severity, f.Check, f.Message)
 					}
 				}

@@ -21,14 +21,23 @@ func (s storeFunc) Pages(context.Context, *crd.CRD, string, int) iter.Seq2[upgra
 	return iter.Seq2[upgrade.Page, error](s)
 }
 
+// lines gives the findings of a review a line each.
+func lines(report upgrade.Report) string {
+	var all []string
+	for _, f := range check.Merge(report.Findings) {
+		all = append(all, fmt.Sprintf("%s[%s] %s", f.Severity, f.Check, f.Message))
+	}
+	return strings.Join(all, "\n")
+}
+
+func decode(t *testing.T, fragment string) *crd.CRD {
+	t.Helper()
+	return fixture.Decode(t, fixture.Fragment(t, fragment))
+}
+
 func report(ctx context.Context, t *testing.T, before, after string, objects upgrade.Store) string {
 	t.Helper()
-	update := upgrade.Compare(fixture.Decode(t, fixture.Fragment(t, after)), fixture.Decode(t, fixture.Fragment(t, before)))
-	var lines []string
-	for _, f := range check.Merge(update.Findings(ctx, upgrade.Cluster{Objects: objects})) {
-		lines = append(lines, fmt.Sprintf("%s[%s] %s", f.Severity, f.Check, f.Message))
-	}
-	return strings.Join(lines, "\n")
+	return lines(upgrade.Review(ctx, decode(t, before), decode(t, after), upgrade.Options{Cluster: upgrade.Cluster{Objects: objects}}))
 }
 
 func widgets(t *testing.T, rests ...string) (objects []map[string]any) {
@@ -163,7 +172,7 @@ func TestDeletionCountsTheObjects(t *testing.T) {
 		5: "error: deleting the CRD would delete 5 stored objects", 12: "error: deleting the CRD would delete 12 stored objects",
 	} {
 		objects := widgets(t, strings.Fields(strings.Repeat("spec ", count))...)
-		f := upgrade.Deletion(t.Context(), c, upgrade.Cluster{Objects: upgrade.Supplied(objects)})
+		f := upgrade.Review(t.Context(), c, nil, upgrade.Options{Cluster: upgrade.Cluster{Objects: upgrade.Supplied(objects)}}).Findings[0]
 		if got := fmt.Sprintf("%s: %s", f.Severity, f.Message); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

@@ -48,7 +48,7 @@ func (r *Runner) Diff(ctx context.Context, in DiffInput) error {
 				}
 			}
 			if stored == nil {
-				return append(r.Engine.Check(next), r.Engine.Apply(upgrade.MissingConversion(ctx, next, env))...), nil
+				return r.Engine.Diff(ctx, next, nil, env), nil
 			}
 			// The engine leaves out an update's faults below MinSeverity, so a count of the rest would mislead.
 			tooMild := func(f check.Finding) bool { return f.Severity < r.Engine.MinSeverity }

@@ -8,6 +8,7 @@ import (
 	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/roundtrip"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/schemadiff"
 )
 
 // lossesOnRead finds the values that a read showed under the old CRD and does not show under the new.
@@ -84,7 +85,7 @@ func (c *comparison) erasedBy(ctx context.Context, v *schema.Version, written ma
 func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Version, difference roundtrip.Difference) bool {
 	through := servedVersion(c.replay.old, v.Name)
 	if through == nil {
-		through = byPreference(c.replay.old)[0]
+		through = schemadiff.Preferred(c.replay.old)
 	}
 	written := c.before.try(ctx, Update, through).stored
 	if written == nil {

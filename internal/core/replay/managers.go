@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/schemadiff"
 )
 
 var managedFields = fieldpath.Pointer{"metadata", "managedFields"}
@@ -71,7 +72,7 @@ func (c *comparison) brokenApply(ctx context.Context, managers []string) (harms 
 			continue
 		}
 		undeclared := c.after.undeclaredIn(ctx, c.through[0], next.Version(name))
-		if len(undeclared) > 0 && len(c.before.undeclaredIn(ctx, byPreference(old)[0], old.Version(name))) == 0 {
+		if len(undeclared) > 0 && len(c.before.undeclaredIn(ctx, schemadiff.Preferred(old), old.Version(name))) == 0 {
 			field, _ := c.through[0].Root().Follow(undeclared[0])
 			harms = append(harms, Harm{Outcome: ApplyFails, Operation: Apply, Version: name, Path: field.Steps()})
 		}

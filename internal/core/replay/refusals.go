@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/schemadiff"
 )
 
 // outcomeOfRefusal says what it means for an object that an operation stops working.
@@ -60,7 +61,7 @@ func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *sch
 // hasNoAlternative reports whether clients are left with a version that refuses an operation: because
 // it is new and kubectl prefers it, or because no other version takes the operation either.
 func (c *comparison) hasNoAlternative(ctx context.Context, operation Operation, v *schema.Version) bool {
-	newlyPreferred := servedVersion(c.replay.old, v.Name) == nil && v == byPreference(c.replay.next)[0]
+	newlyPreferred := servedVersion(c.replay.old, v.Name) == nil && v == schemadiff.Preferred(c.replay.next)
 	return newlyPreferred || !c.after.worksSomewhere(ctx, operation)
 }
 

@@ -5,17 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/version"
-
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/schemadiff"
 )
-
-// byPreference returns the served versions in discovery's order. kubectl uses the first.
-func byPreference(c *schema.CRD) []*schema.Version {
-	served := c.Served()
-	slices.SortFunc(served, func(a, b *schema.Version) int { return version.CompareKubeAwareVersionStrings(b.Name, a.Name) })
-	return served
-}
 
 // servedVersion returns the version of that name if the CRD serves it, or else nil.
 func servedVersion(c *schema.CRD, name string) *schema.Version {
@@ -25,10 +17,18 @@ func servedVersion(c *schema.CRD, name string) *schema.Version {
 	return nil
 }
 
-// distinctVersions returns the new CRD's served versions, without those that can only repeat another's results.
+// distinctVersions returns the new CRD's served versions, the preferred one first, without those that
+// can only repeat another's results.
 func (r *Replay) distinctVersions() []*schema.Version {
-	var distinct []*schema.Version
-	for _, v := range byPreference(r.next) {
+	preferred := schemadiff.Preferred(r.next)
+	if preferred == nil {
+		return nil
+	}
+	distinct := []*schema.Version{preferred}
+	for _, v := range r.next.Served() {
+		if v == preferred {
+			continue
+		}
 		repeats := slices.ContainsFunc(distinct, func(other *schema.Version) bool {
 			return behaveAlike(v, other) && behaveAlike(servedVersion(r.old, v.Name), servedVersion(r.old, other.Name))
 		})

@@ -36,7 +36,7 @@ func (g *Guard) harm(ctx context.Context, r *review) ([]check.Finding, error) {
 		var findings []check.Finding
 		switch {
 		case stored == nil:
-			findings = r.judge.Apply(upgrade.MissingConversion(replayCtx, next, cluster))
+			findings = r.judge.Update(replayCtx, next, nil, cluster)
 		case next == nil:
 			findings = r.judge.Delete(replayCtx, stored, cluster)
 		default:
