@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/upgrade"
@@ -64,7 +67,7 @@ func TestReplayOutcomes(t *testing.T) {
 		"each object counts once": {
 			"l: {type: array, items: {type: integer}}", "l: {type: array, items: {type: integer, maximum: 1}}",
 			[]string{"spec: {l: [2, 3]}", "spec: {l: [1]}", "spec: {l: [4]}"},
-			"error[upgrade-object-invalid] spec.l.* gets maximum: 1: 2 of 3 stored objects would become invalid",
+			"error[upgrade-object-invalid] spec.l.* gets maximum: 1: 2 of 3 stored objects would become invalid, and could not be created again through v1",
 		},
 		"already invalid": {
 			"a: {type: integer, maximum: 9}", "a: {type: integer, maximum: 5}", []string{"spec: {a: 10}"},
@@ -76,7 +79,7 @@ func TestReplayOutcomes(t *testing.T) {
 		},
 		"more than the default is lost": {
 			"a: {type: integer, default: 3}", "b: {type: integer}", []string{"spec: {}", "spec: {a: 4}"},
-			"error[upgrade-data-lost] spec.a is removed: 1 of 2 stored objects would lose data",
+			"error[upgrade-data-lost] spec.a is removed: 1 of 2 stored objects would lose data, which a read through v1 would not show",
 		},
 		"only status is lost": {
 			fmt.Sprintf(withStatus, "a: {type: string}"), fmt.Sprintf(withStatus, ""), []string{"status: {a: x}"},
@@ -86,16 +89,17 @@ func TestReplayOutcomes(t *testing.T) {
 			"{type: object, properties: {a: {type: string}, b: {type: string}}, x-kubernetes-validations: [{rule: '!has(self.a) || !has(self.b)'}]}",
 			"{type: object, properties: {a: {type: string, default: x}, b: {type: string}}, x-kubernetes-validations: [{rule: '!has(self.a) || !has(self.b)'}]}",
 			[]string{"spec: {b: secret}", "spec: {}"},
-			`error[upgrade-object-invalid] spec.a gets the default "x": 1 of 2 stored objects would become invalid`,
+			`error[upgrade-object-invalid] spec.a gets the default "x": 1 of 2 stored objects would become invalid, and could not be created again through v1`,
 		},
-		"a rule that lets old values stay": {
+		"a rule that lets old values stay refuses them in a restore": {
 			"a: {type: integer}", "a: {type: integer, x-kubernetes-validations: [{rule: 'self < 5 || oldSelf.hasValue() && oldSelf.value() == self', optionalOldSelf: true}]}",
 			[]string{"spec: {a: 7}"},
-			"warning[upgrade-breaking] spec.a gets the rule `self < 5 || oldSelf.hasValue() && oldSelf.value() == self`; no stored object is harmed",
+			"error[upgrade-object-invalid] spec.a gets the rule `self < 5 || oldSelf.hasValue() && oldSelf.value() == self`: " +
+				"1 of 1 stored object would become invalid, and could not be created again through v1",
 		},
 		"a constraint at the root is not ratcheted": {
 			"openAPIV3Schema: {type: object}", "openAPIV3Schema: {type: object, properties: {spec: {type: object}}, required: [spec]}", []string{"extra: 1"},
-			"error[upgrade-object-frozen] the object now requires spec: 1 of 1 stored object could not be written any more, not even to remove a finalizer",
+			"error[upgrade-object-frozen] the object now requires spec: 1 of 1 stored object could not be written through v1, not even to change a label or remove a finalizer",
 		},
 		"an object of nothing but defaults is lost": {
 			"o: {type: object, properties: {a: {type: integer, default: 3}}}", "b: {type: integer}", []string{"spec: {o: {}}"},
@@ -103,12 +107,12 @@ func TestReplayOutcomes(t *testing.T) {
 		},
 		"a marker is lost": {
 			"o: {type: object}", "b: {type: integer}", []string{"spec: {o: {}}"},
-			"error[upgrade-data-lost] spec.o is removed: 1 of 1 stored object would lose data",
+			"error[upgrade-data-lost] spec.o is removed: 1 of 1 stored object would lose data, which a read through v1 would not show",
 		},
-		"one broken rule does not excuse another": {
+		"an invalid object breaks one more rule": {
 			"{type: object, properties: {a: {type: string}}, x-kubernetes-validations: [{rule: self.a.size() > 5}]}",
 			"{type: object, properties: {a: {type: string}}, x-kubernetes-validations: [{rule: self.a.size() > 5}, {rule: self.a == 'x'}]}", []string{"spec: {a: z}"},
-			"error[upgrade-object-invalid] spec gets the rule `self.a == 'x'`: 1 of 1 stored object would become invalid",
+			"warning[upgrade-object-invalid] spec gets the rule `self.a == 'x'`: 1 of 1 stored object would break one more constraint, besides those already broken in v1",
 		},
 		"the storage version's default meets another version's new requirement": {
 			"versions: [" + version("v1", true, "") + "," + version("v2", false, "description: d") + "]",
@@ -121,12 +125,12 @@ func TestReplayOutcomes(t *testing.T) {
 			"versions: [" + version("v1", true, "properties: {size: {type: integer}}") + "]",
 			"versions: [" + version("v1", false, "properties: {size: {type: integer}}") + "," + version("v2", true, "properties: {size: {type: integer, maximum: 5}}") + "]",
 			[]string{"size: 9"},
-			"error[upgrade-object-invalid] size gets maximum: 5 as storage moves from v1 to v2: 1 of 1 stored object would become invalid\n" +
+			"error[upgrade-object-invalid] size gets maximum: 5 as storage moves from v1 to v2: 1 of 1 stored object would become invalid, and could not be created again through v2\n" +
 				"note[upgrade-storage-moved] the storage version moves from v1 to v2",
 		},
 		"storage moves to a version without the field": {
 			fmt.Sprintf(twoVersions, true, false), fmt.Sprintf(twoVersions, false, true), []string{"zone: east"},
-			"error[upgrade-data-lost] zone is removed as storage moves from v1 to v2: 1 of 1 stored object would lose data\n" +
+			"error[upgrade-data-lost] zone is removed as storage moves from v1 to v2: 1 of 1 stored object would lose data with the next write through v1\n" +
 				"note[upgrade-storage-moved] the storage version moves from v1 to v2",
 		},
 	} {
@@ -175,6 +179,53 @@ func TestDeletionCountsTheObjects(t *testing.T) {
 		f := upgrade.Review(t.Context(), c, nil, upgrade.Options{Cluster: upgrade.Cluster{Objects: upgrade.Supplied(objects)}}).Findings[0]
 		if got := fmt.Sprintf("%s: %s", f.Severity, f.Message); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestAReplayThatCannotFinishOnlyWarnsIfTheProofHolds(t *testing.T) {
+	broken := storeFunc(func(yield func(upgrade.Page, error) bool) { yield(upgrade.Page{}, errors.New("etcd is down")) })
+	const before, after = "a: {type: integer, minimum: 5}", "a: {type: integer, minimum: 5, x-kubernetes-validations: [{rule: self > 0}]}"
+	want := "warning[upgrade-unverified] the schemas show no harm to valid objects, but the stored objects could not be read: etcd is down"
+	if got := report(t.Context(), t, before, after, broken); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	if got := report(t.Context(), t, before, after, nil); got != "" {
+		t.Errorf("with no objects: got %s, want nothing", got)
+	}
+}
+
+func TestObjectsBeingDeletedDoNotHoldUpTheirCRD(t *testing.T) {
+	objects := widgets(t, "spec: {}", "spec: {}")
+	for _, want := range []string{
+		"error[crd-deleted] deleting the CRD would delete 1 stored object",
+		"note[crd-deleted] the CRD is deleted; it has no objects",
+	} {
+		objects[0]["metadata"].(map[string]any)["deletionTimestamp"] = "2020-01-01T00:00:00Z"
+		options := upgrade.Options{Cluster: upgrade.Cluster{Objects: upgrade.Supplied(objects)}}
+		if got := lines(upgrade.Review(t.Context(), decode(t, "a: {type: integer}"), nil, options)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		objects[0], objects[1] = objects[1], objects[0]
+	}
+}
+
+func TestDeletingACRDThatServesNothing(t *testing.T) {
+	c := decode(t, "versions: [{name: v1, served: false, storage: true, schema: {openAPIV3Schema: {type: object}}}]")
+	cluster := storeFunc(func(yield func(upgrade.Page, error) bool) {
+		yield(upgrade.Page{}, apierrors.NewNotFound(runtimeschema.GroupResource{}, ""))
+	})
+	for name, test := range map[string]struct {
+		options upgrade.Options
+		want    check.Severity
+	}{
+		"no files":                 {upgrade.Options{Cluster: upgrade.Cluster{Objects: upgrade.Supplied(nil)}}, check.Note},
+		"a file":                   {upgrade.Options{Cluster: upgrade.Cluster{Objects: upgrade.Supplied(widgets(t, "spec: {}"))}}, check.Error},
+		"a cluster":                {upgrade.Options{Cluster: upgrade.Cluster{Objects: cluster}}, check.Warning},
+		"after an accepted update": {upgrade.Options{Cluster: upgrade.Cluster{Objects: cluster}, MayHideObjects: true}, check.Error},
+	} {
+		if got := upgrade.Review(t.Context(), c, nil, test.options).Findings[0]; got.Severity != test.want {
+			t.Errorf("%s: got %s (%s), want %s", name, got.Severity, got.Message, test.want)
 		}
 	}
 }

@@ -32,10 +32,10 @@ var outcomes = map[replay.Outcome]struct {
 var failures = map[replay.Operation]string{
 	replay.Read:          "could not be read through %s",
 	replay.Update:        "could not be written through %s, not even to change a label or remove a finalizer",
-	replay.UpdateStatus:  "could not have their status changed through %s",
-	replay.ReadScale:     "could not have their scale read through %s",
+	replay.UpdateStatus:  "would refuse a change of status through %s",
+	replay.ReadScale:     "would have a scale that cannot be read through %s",
 	replay.Create:        "could not be created again through %s",
-	replay.RestoreStatus: "could not have their status restored through %s",
+	replay.RestoreStatus: "would refuse the same status again through %s",
 }
 
 // consequence ends a sentence about objects with what happens to them. nameField is set if the sentence has not named the field.
@@ -49,20 +49,20 @@ func consequence(h *replay.Harm, nameField bool) string {
 	case replay.GetsDefault:
 		return "would get it"
 	case replay.ApplyFails:
-		return fmt.Sprintf("would fail server-side apply, since their managedFields name %s", h.Version)
+		return fmt.Sprintf("would fail server-side apply, having managedFields that name %s", h.Version)
 	case replay.Stranded:
-		return "name no other version in their managedFields, so they are still stored in it or could not be applied any more"
+		return "would be left with managedFields that name no other version, and so could not be applied, or even read if still stored in it"
 	case replay.LosesLittle:
 		return "would lose only status, old defaults or empty values"
 	case replay.LosesData:
 		if h.Operation == replay.Read {
 			return fmt.Sprintf("would lose %s, which a read through %s would not show", field, h.Version)
 		}
-		return fmt.Sprintf("would lose %s with their next write through %s", field, h.Version)
+		return fmt.Sprintf("would lose %s with the next write through %s", field, h.Version)
 	case replay.InvalidAlready:
-		return fmt.Sprintf("would break one more constraint%s, and are invalid in %s already", at, h.Version)
+		return fmt.Sprintf("would break one more constraint%s, besides those already broken in %s", at, h.Version)
 	case replay.InvalidIfDefaulted:
-		return fmt.Sprintf("would become invalid%s if they have the value only as a default", at)
+		return fmt.Sprintf("would become invalid%s if the value is only a default", at)
 	case replay.InvalidStatus:
 		return fmt.Sprintf("would have an invalid status in %s, and could still be written", h.Version)
 	case replay.Frozen:

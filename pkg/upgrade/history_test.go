@@ -1,0 +1,213 @@
+package upgrade_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/upgrade"
+	"github.com/crdguard/crdguard/test/fixture"
+)
+
+// views is a cluster that shows one object, as given for each version. A list through any other fails.
+type views map[string]string
+
+func (v views) Pages(_ context.Context, _ *crd.CRD, version string, _ int) iter.Seq2[upgrade.Page, error] {
+	return func(yield func(upgrade.Page, error) bool) {
+		if v[version] == "" {
+			yield(upgrade.Page{}, errors.New("conversion webhook failed"))
+			return
+		}
+		objects, err := fixture.Documents([]byte("apiVersion: example.com/" + version + "\nkind: Widget\n" + v[version]))
+		yield(upgrade.Page{Items: objects}, err)
+	}
+}
+
+const named = "metadata: {name: w, uid: u}\n"
+
+// version takes the words served, storage and status, and the keywords of the schema of spec.
+func version(name, words, spec string) string {
+	subresources := "{}"
+	if strings.Contains(words, "status") {
+		subresources = "{status: {}}"
+	}
+	return fmt.Sprintf("{name: %s, served: %t, storage: %t, subresources: %s, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, %s}}}}}",
+		name, strings.Contains(words, "served"), strings.Contains(words, "storage"), subresources, spec)
+}
+
+func versions(each ...string) string { return "versions: [" + strings.Join(each, ", ") + "]" }
+
+func withWebhook(versions string) string {
+	return "spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'https://example.com'}}}, " + versions + "}"
+}
+
+// errorsOf returns the checks of a report's errors, with their fields.
+func errorsOf(report upgrade.Report) string {
+	var found []string
+	for _, f := range check.Merge(report.Findings) {
+		if f.Severity == check.Error {
+			found = append(found, f.Check+" "+f.Field)
+		}
+	}
+	return strings.Join(found, ", ")
+}
+
+func TestClustersWithAHistory(t *testing.T) {
+	const (
+		size         = "properties: {size: {type: integer}}"
+		zone         = "properties: {size: {type: integer}, zone: {type: string}}"
+		region       = "properties: {size: {type: integer}, region: {type: string}}"
+		zoneDefault  = "properties: {size: {type: integer}, zone: {type: string, default: a}}"
+		immutable    = ", x-kubernetes-validations: [{rule: self == oldSelf}]"
+		readsZone    = ", x-kubernetes-validations: [{rule: self.zone == oldSelf.zone}]"
+		managedZone  = "metadata: {name: w, uid: u, managedFields: [{apiVersion: example.com/v1, fieldsV1: {'f:spec': {'f:zone': {}}}}]}\n"
+		managedTwice = "metadata: {name: w, managedFields: [{apiVersion: example.com/v1}, {apiVersion: example.com/v2}]}\n"
+	)
+	for name, test := range map[string]struct {
+		before, after string
+		storedIn      []string
+		cluster       views
+		want          string
+	}{
+		"unserving the only version that can write": {
+			versions(version("v1", "served", size+immutable), version("v2", "served storage", zoneDefault+immutable)),
+			versions(version("v1", "", size+immutable), version("v2", "served storage", zoneDefault+immutable)),
+			[]string{"v1", "v2"}, views{"v2": named + "spec: {size: 1}"}, "upgrade-object-frozen spec",
+		},
+		"the default shows that the object has moved": {
+			versions(version("v1", "served", size+immutable), version("v2", "served storage", zoneDefault+immutable)),
+			versions(version("v1", "", size+immutable), version("v2", "served storage", zoneDefault+immutable)),
+			[]string{"v1", "v2"}, views{"v2": named + "spec: {size: 1, zone: a}"}, "",
+		},
+		"a default for only one of two stored versions": {
+			versions(version("v1", "", zone+immutable), version("v2", "served storage", zone+immutable)),
+			versions(version("v1", "", zone+immutable), version("v2", "served storage", zoneDefault+immutable)),
+			[]string{"v1", "v2"}, views{"v2": named + "spec: {size: 1}"}, "upgrade-object-frozen spec.zone",
+		},
+		"a value that may be only a default": {
+			versions(version("v1", "served storage", zoneDefault+readsZone)), versions(version("v1", "served storage", zone+readsZone)),
+			nil, views{"v1": named + "spec: {zone: a}"}, "upgrade-object-frozen spec.zone",
+		},
+		"a manager shows that the value is stored": {
+			versions(version("v1", "served storage", zoneDefault+readsZone)), versions(version("v1", "served storage", zone+readsZone)),
+			nil, views{"v1": managedZone + "spec: {zone: a}"}, "",
+		},
+		"a value that only an unserved version would show": {
+			versions(version("v1", "served storage", zone), version("v2", "served", size)),
+			versions(version("v1", "storage", zone), version("v2", "served", size)),
+			nil, views{"v1": named + "spec: {zone: a}"}, "upgrade-data-lost spec.zone",
+		},
+		"a stricter version that nobody has to use": {
+			versions(version("v1", "served storage", zone)), versions(version("v1", "served storage", zone), version("v2alpha1", "served", zone+readsZone)),
+			nil, views{"v1": named + "spec: {size: 1}"}, "",
+		},
+		"unserving the last version": {
+			versions(version("v1", "served storage", size)), versions(version("v1", "storage", size)),
+			nil, views{"v1": named + "spec: {}"}, "upgrade-object-frozen apiVersion",
+		},
+		"managedFields name only the removed version": {
+			versions(version("v1", "served", zone), version("v2", "served storage", zone)), versions(version("v2", "served storage", zone)),
+			nil, views{"v2": managedZone + "spec: {zone: a}"}, "upgrade-version-removed metadata.managedFields",
+		},
+		"managedFields name another too": {
+			versions(version("v1", "served", zone), version("v2", "served storage", zone)), versions(version("v2", "served storage", zone)),
+			nil, views{"v2": managedTwice + "spec: {zone: a}"}, "",
+		},
+		"storage moves through a webhook that drops a field": {
+			withWebhook(versions(version("v1", "served storage", zone), version("v2", "served", size))),
+			withWebhook(versions(version("v1", "served", zone), version("v2", "served storage", size))),
+			nil, views{"v1": named + "spec: {size: 1, zone: a}", "v2": named + "spec: {size: 1}"}, "upgrade-data-lost spec.zone",
+		},
+		"storage moves through a webhook that renames a field": {
+			withWebhook(versions(version("v1", "served storage", zone), version("v2", "served", region))),
+			withWebhook(versions(version("v1", "served", zone), version("v2", "served storage", region))),
+			nil, views{"v1": named + "spec: {zone: a}", "v2": named + "spec: {region: b}"}, "",
+		},
+		"storage moves through a webhook that keeps a field in an annotation": {
+			withWebhook(versions(version("v1", "served storage", zone), version("v2", "served", size))),
+			withWebhook(versions(version("v1", "served", zone), version("v2", "served storage", size))),
+			nil, views{"v1": named + "spec: {zone: a}", "v2": "metadata: {name: w, annotations: {zone: a}}\nspec: {}"}, "",
+		},
+		"storage moves while the webhook is down": {
+			withWebhook(versions(version("v1", "served storage", zone), version("v2", "served", zone))),
+			withWebhook(versions(version("v1", "served", zone), version("v2", "served storage", zone))),
+			nil, views{"v1": named + "spec: {zone: a}"}, "upgrade-unverified apiVersion",
+		},
+		"a default in a version that the webhook converts to": {
+			withWebhook(versions(version("v1", "served storage", region), version("v2", "served", zone+immutable))),
+			withWebhook(versions(version("v1", "served storage", region), version("v2", "served", zoneDefault+immutable))),
+			nil, views{"v1": named + "spec: {size: 1}", "v2": named + "spec: {size: 1}"}, "upgrade-object-frozen spec.zone",
+		},
+	} {
+		old := decode(t, test.before)
+		old.Definition().Status.StoredVersions = test.storedIn
+		report := upgrade.Review(t.Context(), old, decode(t, test.after), upgrade.Options{Cluster: upgrade.Cluster{Objects: test.cluster}})
+		if got := errorsOf(report); got != test.want {
+			t.Errorf("%s: got %q, want %q in:\n%s", name, got, test.want, lines(report))
+		}
+	}
+}
+
+// converterFunc is a conversion webhook that changes only spec.
+type converterFunc func(spec map[string]any, to string) error
+
+func (f converterFunc) Convert(_ context.Context, object map[string]any, to *schema.Version) (map[string]any, error) {
+	object = runtime.DeepCopyJSON(object)
+	object["apiVersion"] = to.APIVersion()
+	return object, f(object["spec"].(map[string]any), to.Name)
+}
+
+func TestObjectsAreSentThroughTheWebhookAndBack(t *testing.T) {
+	const zone, region = "properties: {zone: {type: string}}", "properties: {region: {type: string}}"
+	old := decode(t, withWebhook(versions(version("v1", "served storage", zone), version("v2", "served", region))))
+	next := decode(t, withWebhook(versions(version("v1", "served", zone), version("v2", "served storage", region))))
+	rename := func(spec map[string]any, from, to string) { spec[to] = spec[from] }
+	for name, test := range map[string]struct {
+		converter converterFunc
+		want      string
+	}{
+		"faithful": {func(spec map[string]any, to string) error {
+			if to == "v2" {
+				rename(spec, "zone", "region")
+			} else {
+				rename(spec, "region", "zone")
+			}
+			return nil
+		}, ""},
+		"lossy on the way back": {func(spec map[string]any, to string) error {
+			if to == "v2" {
+				rename(spec, "zone", "region")
+			}
+			return nil
+		}, "upgrade-data-lost spec.zone"},
+		"down":         {func(map[string]any, string) error { return errors.New("connection refused") }, "upgrade-unverified apiVersion"},
+		"out of reach": {func(map[string]any, string) error { return errors.ErrUnsupported }, ""},
+	} {
+		cluster := upgrade.Cluster{Objects: views{"v1": named + "spec: {zone: a}", "v2": named + "spec: {region: a}"}, Converter: test.converter}
+		report := upgrade.Review(t.Context(), old, next, upgrade.Options{Cluster: cluster})
+		if got := errorsOf(report); got != test.want {
+			t.Errorf("%s: got %q, want %q in:\n%s", name, got, test.want, lines(report))
+		}
+	}
+}
+
+func TestAnInvalidStatusIsAnErrorOnlyIfAWriteFails(t *testing.T) {
+	const withStatus = "{subresources: {status: {}}, openAPIV3Schema: {type: object, properties: {status: {type: object, properties: {phase: {type: string, %s}}}}}}"
+	before, after := fixture.Fragment(t, fmt.Sprintf(withStatus, "")), fixture.Fragment(t, fmt.Sprintf(withStatus, "enum: [Ready]"))
+	options := upgrade.Options{Cluster: upgrade.Cluster{Objects: upgrade.Supplied(widgets(t, "status: {phase: Old}"))}}
+	// Status writes are ratcheted from 1.33.
+	for release, want := range map[crd.Release]check.Severity{32: check.Error, 33: check.Warning} {
+		report := upgrade.Review(t.Context(), fixture.DecodeFor(t, before, release), fixture.DecodeFor(t, after, release), options)
+		if len(report.Findings) != 1 || report.Findings[0].Severity != want || report.Findings[0].Check != "upgrade-object-invalid" {
+			t.Errorf("%s: got %s, want one %s", release, lines(report), want)
+		}
+	}
+}
