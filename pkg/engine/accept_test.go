@@ -159,7 +159,7 @@ func TestTokensOfTheFirstFormatAcceptNothing(t *testing.T) {
 
 // Users keep portable tokens in Git, so the same change must give the same token in every release.
 func TestPortableTokensStayTheSame(t *testing.T) {
-	for want, c := range map[string]change{"PIN1": pinned, "PIN2": deletion} {
+	for want, c := range map[string]change{"p886d07bdbb7b2b47": pinned, "p848f941395a23cea": deletion} {
 		for _, release := range []crd.Release{crd.OldestRelease, crd.NewestRelease} {
 			request := c.request(t, engine.Installing, "")
 			request.Old = fixture.DecodeFor(t, fixture.Fragment(t, c.before), release)
@@ -175,7 +175,8 @@ func TestPortableTokensStayTheSame(t *testing.T) {
 
 func TestHiddenObjectsAreNeitherNamedNorCounted(t *testing.T) {
 	for _, c := range []change{lowersBoth, deletion} {
-		answer := func(dryRun bool, stored ...string) engine.Verdict {
+		answer := func(t *testing.T, dryRun bool, stored ...string) engine.Verdict {
+			t.Helper()
 			request := c.with(stored...).request(t, engine.Validating, "")
 			request.HideObjects, request.DryRun = true, dryRun
 			verdict := engine.New(engine.Options{}).Review(t.Context(), request)
@@ -183,11 +184,11 @@ func TestHiddenObjectsAreNeitherNamedNorCounted(t *testing.T) {
 			return verdict
 		}
 		synctest.Test(t, func(t *testing.T) {
-			one, many := answer(false, "a: 9"), answer(false, copies(7, "a: 9")...)
+			one, many := answer(t, false, "a: 9"), answer(t, false, copies(7, "a: 9")...)
 			if shown := fmt.Sprintf("%+v", one); !one.Denied() || shown != fmt.Sprintf("%+v", many) || strings.Contains(shown, "secret") {
 				t.Errorf("a real write got\n%+v\nand\n%+v", one, many)
 			}
-			harmful, harmless := answer(true, "a: 9"), answer(true, "a: 1")
+			harmful, harmless := answer(t, true, "a: 9"), answer(t, true, "a: 1")
 			if harmful.Denied() || len(harmful.Findings) == 0 || fmt.Sprintf("%+v", harmful) != fmt.Sprintf("%+v", harmless) {
 				t.Errorf("a dry run got\n%+v\nand\n%+v", harmful, harmless)
 			}

@@ -113,7 +113,7 @@ func (u *update) harmlessFinding(c *replay.Change) (check.Finding, bool) {
 		return u.newFinding(versionRemoved, c), true
 	case c.Kind == schemadiff.StorageMoved:
 		return u.storageFinding(c), true
-	case c.Kind == schemadiff.Schema && c.Effects&(schemadiff.Prunes|schemadiff.Invalidates) != 0:
+	case c.Kind == schemadiff.Schema && (c.Effects&(schemadiff.Prunes|schemadiff.Invalidates) != 0 || c.BreaksClients):
 		f := u.newFinding(breaking, c)
 		f.Message += "; no stored object is harmed"
 		f.Affected = u.affected(&tally.Objects{})
