@@ -2,12 +2,14 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/engine"
+	"github.com/crdguard/crdguard/pkg/upgrade"
 	"github.com/crdguard/crdguard/test/fixture"
 )
 
@@ -29,15 +31,39 @@ func withPolicy(t *testing.T, text string) *engine.Engine {
 }
 
 func TestAnUpdateIsNotBlamedForWhatTheStoredCRDHad(t *testing.T) {
-	const schema = "{old: {type: integer, minimum: 2, maximum: %d}, %s: {type: integer, minimum: 2, maximum: 1}}"
+	const schema = "{old: {type: integer, minimum: 2, maximum: 1}, %s: {type: integer, minimum: 2, maximum: 1}}"
 	e := engine.New(engine.Options{})
-	stored := fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(schema, 1, "a")))
-	findings := e.Faults(fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(schema, 1, "b"))), stored)
+	stored := fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(schema, "a")))
+	findings := e.Diff(t.Context(), fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(schema, "b"))), stored, upgrade.Cluster{Objects: upgrade.Supplied(nil)})
+	findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Check == "upgrade-breaking" })
 	if len(findings) != 1 || findings[0].Field != "spec.b" {
 		t.Errorf("got %+v, want only the fault at spec.b", findings)
 	}
-	if findings := e.Faults(fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(schema, 0, "a"))), stored); len(findings) != 1 {
-		t.Errorf("got %+v, want the other fault at spec.old", findings)
+}
+
+func TestAConfinedErrorDeniesOnlyAStrictCRD(t *testing.T) {
+	const field = "properties: {rate: {type: integer, minimum: 2, maximum: 1}}"
+	optional := fixture.Decode(t, fixture.Fragment(t, "{type: object, "+field+"}"))
+	required := fixture.Decode(t, fixture.Fragment(t, "{type: object, required: [rate], "+field+"}"))
+	for name, test := range map[string]struct {
+		policy  string
+		request engine.Request
+		denied  bool
+	}{
+		"for its author":         {"", engine.Request{Phase: engine.Authoring, New: optional}, true},
+		"in an audit":            {"", engine.Request{Phase: engine.Auditing, New: optional}, true},
+		"for its installer":      {"", engine.Request{Phase: engine.Installing, New: optional}, false},
+		"at admission":           {"", engine.Request{Phase: engine.Validating, New: optional}, false},
+		"strict":                 {"strict: ['*.example.com']", engine.Request{Phase: engine.Validating, New: optional}, true},
+		"strict for others":      {"strict: ['*.example.org']", engine.Request{Phase: engine.Validating, New: optional}, false},
+		"its check is an error":  {"checks: {schema-bounds-impossible: error}", engine.Request{Phase: engine.Validating, New: optional}, true},
+		"in a required field":    {"", engine.Request{Phase: engine.Validating, New: required}, true},
+		"made required later on": {"", engine.Request{Phase: engine.Validating, Old: optional, New: required, Cluster: upgrade.Cluster{Objects: upgrade.Supplied(nil)}}, true},
+	} {
+		verdict := withPolicy(t, test.policy).Review(t.Context(), test.request)
+		if verdict.Denied() != test.denied || !strings.Contains(checksOf(verdict.Findings), "schema-bounds-impossible") {
+			t.Errorf("%s: got %s, want denied: %t", name, checksOf(verdict.Findings), test.denied)
+		}
 	}
 }
 
