@@ -1,7 +1,9 @@
 package webhook
 
 import (
+	"cmp"
 	"net/http"
+	"os"
 	"runtime/debug"
 
 	"github.com/crdguard/crdguard/internal/cluster"
@@ -20,10 +22,13 @@ type handlers struct {
 
 // newGuard needs the replica's policy, index and role.
 func (r *replica) newGuard(reader *cluster.Client) *admission.Guard {
+	reader.BeforeDecode = admission.ReserveObjects
 	objects := reader.Upgrade()
 	objects.Objects = &rbac.Store{Objects: objects.Objects, Live: r.live, Role: r.role}
+	hostname, _ := os.Hostname()
 	return admission.NewGuard(admission.Options{
-		Engine: r.policy.Current, Conflicts: r.index.Conflicts, Cluster: objects,
+		Engine: r.policy.Current, Neighbours: r.index.Neighbours, Cluster: objects,
+		API: r.live, Instance: cmp.Or(hostname, "crdguard"), Stopping: r.drain.begun.Load,
 		// A negative value only reads the limit. The collector needs the last quarter to work in.
 		MemoryLimit: debug.SetMemoryLimit(-1) / 4 * 3,
 	})
@@ -39,7 +44,7 @@ func (r *replica) newHandlers() (handlers, error) {
 		mutateCRDs:            r.guard.Explainer(),
 		validateCRDsTrusted:   r.guard.Enforcer(),
 		validateCRDsUntrusted: r.guard.UntrustedEnforcer(),
-		mutateNamespace:       admission.Serve("mutate-namespace", namespaces),
-		mutateChangeCause:     admission.Serve("mutate-change-cause", admission.NewChangeCauseMutator(r.mutations)),
+		mutateNamespace:       r.guard.Mutation("mutate-namespace", namespaces),
+		mutateChangeCause:     r.guard.Mutation("mutate-change-cause", admission.NewChangeCauseMutator(r.mutations)),
 	}, nil
 }

@@ -8,10 +8,20 @@ import (
 	"testing"
 )
 
+// chartWith returns a chart that has a manifest in its folder crds or templates.
+func chartWith(t *testing.T, folder, manifest string) string {
+	t.Helper()
+	chart := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(chart, folder), 0o700))
+	must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: widgets, version: 1.0.0}"), 0o600))
+	must(t, os.WriteFile(filepath.Join(chart, folder, "widgets.yaml"), []byte(manifest), 0o600))
+	return chart
+}
+
 func TestKubectlAndHelmShowTheFinding(t *testing.T) {
 	c := sharedCluster(t)
 	bad := widgets("shown.example.com", badDefault)
-	want := []string{"widgets.shown.example.com", "spec.queues.*.workers", "crdguard error[default-invalid]", "help: "}
+	want := []string{"widgets.shown.example.com", "spec.queues.*.workers", "crdguard error[default-invalid]", "help: ", "\nexemptions:\n"}
 
 	for _, verb := range []string{"create", "apply", "apply --server-side"} {
 		output, err := c.plane.KubectlInput(t.Context(), bad, append(strings.Fields(verb), "-f", "-")...)
@@ -20,10 +30,7 @@ func TestKubectlAndHelmShowTheFinding(t *testing.T) {
 		}
 	}
 
-	chart := t.TempDir()
-	must(t, os.Mkdir(filepath.Join(chart, "crds"), 0o700))
-	must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: shown, version: 1.0.0}"), 0o600))
-	must(t, os.WriteFile(filepath.Join(chart, "crds", "widgets.yaml"), []byte(bad), 0o600))
+	chart := chartWith(t, "crds", bad)
 	if output, err := c.plane.Helm(t.Context(), "install", "shown", chart); err == nil || !containsAll(output.Stderr, want...) {
 		t.Errorf("helm install: want a refusal with %q, got %q", want, output.Stderr)
 	}
@@ -80,4 +87,23 @@ func TestNameConflicts(t *testing.T) {
 	})
 	wantClean(t, c.remove(t.Context(), "widgets.names.example.com"))
 	wantClean(t, c.apply(t.Context(), sameKindAs(holder)))
+}
+
+func TestAnUpgradeWithManyHarmlessChangesGetsOneLine(t *testing.T) {
+	const group = "quiet.example.com"
+	c := sharedCluster(t)
+	withMaximum := func(maximum int) string {
+		fields := []string{sizeAndZone}
+		for i := range 40 {
+			fields = append(fields, fmt.Sprintf(`f%d: {type: integer, maximum: %d}`, i, maximum))
+		}
+		return widgets(group, strings.Join(fields, ", "))
+	}
+	wantClean(t, c.apply(t.Context(), withMaximum(9)))
+	c.store(t, withMaximum(9), widget(group, "first"))
+	a := c.apply(t.Context(), withMaximum(8))
+	wantWarned(t, a, "40 breaking changes", "crdguard diff")
+	if len(a.warnings) != 1 {
+		t.Errorf("want one line, got %q", a.warnings)
+	}
 }

@@ -50,16 +50,17 @@ func BenchmarkAnswer(b *testing.B) {
 	}
 	var total, slowest time.Duration
 	for b.Loop() {
-		judge := engine.New(engine.Options{MinSeverity: check.Warning})
+		e := engine.New(engine.Options{MinSeverity: check.Warning})
 		guard := admission.NewGuard(admission.Options{
-			Engine: func() *engine.Engine { return judge },
-			Conflicts: func(context.Context, *engine.Engine, *apiextensionsv1.CustomResourceDefinition) []check.Finding {
+			Engine: func() *engine.Engine { return e },
+			Neighbours: func(context.Context, *apiextensionsv1.CustomResourceDefinition) []*apiextensionsv1.CustomResourceDefinition {
 				return nil
 			},
+			Stopping: func() bool { return false },
 		})
 		for _, body := range reviews {
 			took := timed(func() {
-				for _, handler := range []http.Handler{guard.Explainer(), guard.Enforcer()} {
+				for _, handler := range []http.Handler{guard.Explainer(), guard.UntrustedEnforcer()} {
 					request, response := httptest.NewRequestWithContext(b.Context(), http.MethodPost, "/", bytes.NewReader(body)), httptest.NewRecorder()
 					request.Header.Set("Content-Type", "application/json")
 					if handler.ServeHTTP(response, request); !strings.Contains(response.Body.String(), `"allowed":true`) {
@@ -104,7 +105,7 @@ func BenchmarkDryRunCreate(b *testing.B) {
 	}
 }
 
-// BenchmarkReplay sets a breaking update, for which every stored object is read and judged, against a bare
+// BenchmarkReplay sets a breaking update, for which every stored object is read and replayed, against a bare
 // paged list of those objects with client-go.
 func BenchmarkReplay(b *testing.B) {
 	const (

@@ -103,7 +103,7 @@ func (a answer) String() string { return fmt.Sprintf("error: %v; warnings: %q", 
 
 // denied reports whether one of crdguard's checks refused the write.
 func (a answer) denied() bool {
-	return apierrors.IsInvalid(a.err) && strings.Contains(a.err.Error(), "crdguard error[")
+	return apierrors.IsForbidden(a.err) && strings.Contains(a.err.Error(), "crdguard error[")
 }
 
 func (a answer) warned(texts ...string) bool {
@@ -152,13 +152,17 @@ func (c *cluster) remove(ctx context.Context, name string, options ...writeOptio
 // store applies an object of a CRD, as soon as that is served.
 func (c *cluster) store(tb testing.TB, crd, object string) {
 	tb.Helper()
+	eventually(tb, func() error { return c.applyAt(tb.Context(), objectPath(crd, object), object).err })
+}
+
+func objectPath(crd, object string) string {
 	definition, o := parse(crd).Object, parse(object)
 	path := "/apis/" + o.GetAPIVersion()
 	if scope, _, _ := unstructured.NestedString(definition, "spec", "scope"); scope == "Namespaced" {
 		path += "/namespaces/default"
 	}
 	plural, _, _ := unstructured.NestedString(definition, "spec", "names", "plural")
-	eventually(tb, func() error { return c.applyAt(tb.Context(), path+"/"+plural+"/"+o.GetName(), object).err })
+	return path + "/" + plural + "/" + o.GetName()
 }
 
 func (c *cluster) kubectl(tb testing.TB, args ...string) string {

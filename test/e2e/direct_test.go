@@ -65,7 +65,7 @@ func TestAMadeUpReviewLearnsNothingOfObjects(t *testing.T) {
 	claimed := parse(widgets(group, sizeAndZone))
 	claimed.Object["status"] = map[string]any{"conditions": []any{map[string]any{"type": "Established", "status": "True"}}}
 
-	response := post(t, c.Pods()[0], trusting(c.awaitKeyring(t, atRest)), "/validate-crds", string(review(t, admissionv1.Delete, nil, toJSON(t, claimed))))
+	response := post(t, c.Pods()[0], trusting(c.awaitKeyring(t, atRest)), c.validatingPath(t), string(review(t, admissionv1.Delete, nil, toJSON(t, claimed))))
 	if message := response.Result.Message; response.Allowed || strings.Contains(message, "default/first") || !strings.Contains(message, "not the one that is installed") {
 		t.Errorf("want a denial that names no object, got %q", message)
 	}
@@ -81,7 +81,7 @@ func TestAClientRetriesPastAFullReplica(t *testing.T) {
 			must(t, err)
 			t.Cleanup(func() { connection.Close() })
 			// The server says to continue once it has let the review in.
-			fmt.Fprintf(connection, "POST /validate-crds HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\nExpect: 100-continue\r\n\r\n", 4<<20)
+			fmt.Fprintf(connection, "POST %s HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\nExpect: 100-continue\r\n\r\n", c.validatingPath(t), 4<<20)
 			_, err = connection.Read(make([]byte, 1))
 			must(t, err)
 		}

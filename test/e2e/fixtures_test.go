@@ -48,7 +48,7 @@ func widget(group, name string) string {
 // sameKindAs returns a CRD of another name that claims the kind of a widgets() CRD.
 func sameKindAs(crd string) string { return strings.ReplaceAll(crd, "widgets", "gadgets") }
 
-// manyFields returns n properties with a CEL rule each, to make a CRD costly to judge.
+// manyFields returns n properties with a CEL rule each, to make a CRD costly to review.
 func manyFields(n int) string {
 	fields := make([]string, n)
 	for i := range fields {

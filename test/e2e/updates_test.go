@@ -1,83 +1,19 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/yaml"
 
-	"github.com/crdguard/crdguard/test/checkout"
+	"github.com/crdguard/crdguard/test/controlplane"
 )
-
-// upgradeCase is a folder of test/cases, moved to an API group of its own.
-type upgradeCase struct {
-	APIServer, Field, Severity string
-	name, old, faulty, fixed   string
-	object                     string
-}
-
-func upgradeCases(t *testing.T) []upgradeCase {
-	t.Helper()
-	folders, err := filepath.Glob(filepath.Join(checkout.Root(), "test", "cases", "upgrade-*"))
-	if err != nil || len(folders) == 0 {
-		t.Fatalf("no upgrade cases: %v", err)
-	}
-	var cases []upgradeCase
-	for _, folder := range folders {
-		name := filepath.Base(folder)
-		read := func(file string) string {
-			text, err := os.ReadFile(filepath.Join(folder, file))
-			must(t, err)
-			return strings.ReplaceAll(string(text), "example.com", name+".example.com")
-		}
-		u := upgradeCase{name: name, old: read("old.yaml"), faulty: read("crd.yaml"), fixed: read("fixed.yaml"), object: read("object.yaml")}
-		must(t, yaml.Unmarshal([]byte(read("case.yaml")), &u))
-		cases = append(cases, u)
-	}
-	return cases
-}
-
-func TestUpgradeCases(t *testing.T) {
-	c := sharedCluster(t)
-	cases := upgradeCases(t)
-	// The API server holds back the first objects of a new CRD for two seconds, which the cases can share.
-	for _, u := range cases {
-		must(t, c.apply(t.Context(), u.old).err)
-	}
-	for _, u := range cases {
-		t.Run(u.name, func(t *testing.T) {
-			c.store(t, u.old, u.object)
-			// A safe form may add a rule that no stored object breaks, which is still news for manifests.
-			atField := u.Field + ": crdguard "
-			if a := c.apply(t.Context(), u.fixed, dryRun); a.err != nil || a.warned(atField) && !a.warned(atField, "no stored object is harmed") {
-				t.Errorf("want the safe form admitted without a warning of harm at %q, got %s", u.Field, a)
-			}
-
-			write := func() answer { return c.apply(t.Context(), u.faulty) }
-			if u.faulty == u.old {
-				write = func() answer { return c.remove(t.Context(), parse(u.old).GetName()) }
-			}
-			switch a := write(); {
-			case u.APIServer == "rejects":
-				if !apierrors.IsInvalid(a.err) || !a.warned("crdguard error[", u.Field) {
-					t.Errorf("want the API server's refusal with our explanation, got %s", a)
-				}
-			case u.Severity == "warning":
-				wantWarned(t, a, "crdguard warning[", u.Field)
-			default:
-				wantDenied(t, a, u.Field, parse(u.object).GetName())
-				c.accept(t, a)
-				must(t, write().err)
-			}
-		})
-	}
-}
 
 var acceptCommand = regexp.MustCompile(`kubectl (annotate [\w. -]+ crdguard\.io/accept=(\w+)( --overwrite)?)`)
 
@@ -89,7 +25,7 @@ func (c *cluster) accept(t *testing.T, denial answer) {
 
 func acceptance(t *testing.T, denial answer) []string {
 	t.Helper()
-	match := acceptCommand.FindStringSubmatch(denial.err.Error())
+	match := acceptCommand.FindStringSubmatch(fmt.Sprint(denial.err))
 	if match == nil {
 		t.Fatalf("the denial has no command that accepts it: %v", denial.err)
 	}
@@ -177,4 +113,68 @@ func TestDeletingACRDThatServesNoVersion(t *testing.T) {
 	wantDenied(t, denial, "serve")
 	c.accept(t, denial)
 	must(t, c.remove(t.Context(), "widgets."+group).err)
+}
+
+func TestATokenAcceptsOnlyWhatItsReaderWasShown(t *testing.T) {
+	c, ctx := sharedCluster(t), t.Context()
+
+	t.Run("not the same loss from the storage version", func(t *testing.T) {
+		const group = "versions.example.com"
+		withBeta := func(stored, beta string) string {
+			return widgets(group, stored) + fmt.Sprintf(`
+  - {name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s}}}}}}`, beta)
+		}
+		c.populated(t, group)
+		must(t, c.apply(ctx, withBeta(sizeAndZone, sizeAndZone)).err)
+		denial := c.apply(ctx, withBeta(sizeAndZone, sizeOnly))
+		wantDenied(t, denial, "v1beta1 spec.zone")
+		c.accept(t, denial)
+		must(t, c.apply(ctx, withBeta(sizeAndZone, sizeOnly)).err)
+		wantDenied(t, c.apply(ctx, withBeta(sizeOnly, sizeOnly)), "v1 spec.zone")
+	})
+
+	t.Run("not another schema with a worse outcome", func(t *testing.T) {
+		const group = "outcome.example.com"
+		c.populated(t, group)
+		denial := c.apply(ctx, widgets(group, sizeOnly+", zone: {type: integer}"))
+		wantDenied(t, denial, "upgrade-object-invalid")
+		c.accept(t, denial)
+		wantDenied(t, c.apply(ctx, widgets(group, sizeOnly+", zone: {type: object}")), "spec.zone")
+		wantDenied(t, c.apply(ctx, widgets(group, sizeOnly)), "upgrade-data-lost")
+	})
+
+	t.Run("not many more objects", func(t *testing.T) {
+		const group = "more.example.com"
+		c.populated(t, group)
+		c.accept(t, c.remove(ctx, "widgets."+group))
+		must(t, c.remove(ctx, "widgets."+group, dryRun).err)
+		for i := range 50 {
+			c.store(t, widgets(group, sizeAndZone), widget(group, fmt.Sprintf("later-%d", i)))
+		}
+		denial := c.remove(ctx, "widgets."+group)
+		wantDenied(t, denial, "51 objects")
+		c.accept(t, denial)
+		must(t, c.remove(ctx, "widgets."+group).err)
+	})
+
+	t.Run("nothing, if it is of the first release", func(t *testing.T) {
+		const group = "earlier.example.com"
+		c.populated(t, group)
+		c.kubectl(t, "annotate", "crd", "widgets."+group, "crdguard.io/accept=t0123456789ab")
+		wantDenied(t, c.apply(ctx, widgets(group, sizeOnly)), "earlier format", "--overwrite")
+	})
+
+	t.Run("the token of diff holds for any number of objects", func(t *testing.T) {
+		const group = "fleet.example.com"
+		c.populated(t, group)
+		folder := t.TempDir()
+		for name, properties := range map[string]string{"old.yaml": sizeAndZone, "new.yaml": sizeOnly} {
+			must(t, os.WriteFile(filepath.Join(folder, name), []byte(widgets(group, properties)), 0o600))
+		}
+		program, err := controlplane.Program("crdguard")
+		must(t, err)
+		report, _ := controlplane.Run(exec.CommandContext(ctx, program, "diff", "-o", "json", filepath.Join(folder, "old.yaml"), filepath.Join(folder, "new.yaml")))
+		c.accept(t, answer{err: errors.New(report.Stdout)})
+		must(t, c.apply(ctx, widgets(group, sizeOnly)).err)
+	})
 }

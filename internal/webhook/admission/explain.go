@@ -4,45 +4,59 @@ import (
 	"context"
 	"errors"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/crdguard/crdguard/internal/webhook/message"
-	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/engine"
 )
 
-// explain never denies: a later webhook may still mend the CRD, and the API server's release may differ from ours.
+// explain never denies: a later webhook may still correct the CRD, and the API server's release may differ from ours.
 func (g *Guard) explain(ctx context.Context, request admission.Request) admission.Response {
-	r, err := newReview(&request, g.options.Engine())
+	w, err := readWrite(&request, g.options.Engine())
 	if err != nil {
-		return unjudged(err)
+		return unreviewed(err)
 	}
-	if r == nil || r.next == nil {
+	if w == nil || w.operation == admissionv1.Delete {
 		return admission.Allowed("")
 	}
-	defer r.end()
-	refusals, err := g.refusals(ctx, r)
-	if _, tooLarge := errors.AsType[*tooLargeError](err); tooLarge || errors.Is(err, errBusy) {
+	defer w.end()
+	explanation, err := g.findRefusals(ctx, w)
+	_, tooLarge := errors.AsType[*tooLargeError](err)
+	switch {
+	case tooLarge || errors.Is(err, errBusy):
 		return unexplained(err)
+	case err != nil:
+		return unreviewed(err)
 	}
-	if err != nil {
-		return unjudged(err)
-	}
-	count(refusals)
-	return admission.Allowed("").WithWarnings(message.Warnings(r.name(), refusals)...)
+	explanation.countFindings()
+	return explanation.response
 }
 
-func (g *Guard) refusals(ctx context.Context, r *review) ([]check.Finding, error) {
-	if err := g.reserve(ctx, r); err != nil {
-		return nil, err
+func (g *Guard) findRefusals(ctx context.Context, w *crdWrite) (answer, error) {
+	if err := g.checkSize(w); err != nil {
+		return answer{}, err
 	}
-	if !queue(ctx, g.workers, 1) {
-		return nil, errBusy
+	if err := g.reserve(ctx, w); err != nil {
+		return answer{}, err
 	}
-	search := start(ctx, r, g.releaseWorker, func(next, stored *crd.CRD) ([]check.Finding, error) {
-		return message.Select(r.judge.Refusals(next, stored)), nil
+	if err := queue(ctx, g.workers, 1); err != nil {
+		return answer{}, err
+	}
+	search := startTask(ctx, w, g.releaseWorker, func() (answer, error) {
+		request, err := w.request(engine.Mutating)
+		if err != nil {
+			return answer{}, err
+		}
+		verdict := w.engine.Review(ctx, request)
+		if ctx.Err() != nil {
+			return answer{}, errBusy
+		}
+		return warningsOnly(w, verdict.Findings), nil
 	})
-	// A spare worker does the validating webhook's work while the API server does its own.
-	_, _ = g.findFaults(ctx, r, func() bool { return g.workers.TryAcquire(1) })
-	return search.wait(ctx)
+	cancelEarlyReview := g.startEarlyReview(ctx, w)
+	explanation, err := search.wait(ctx)
+	if err != nil || explanation.hasErrors {
+		cancelEarlyReview() // The write is unlikely to reach the validating webhook.
+	}
+	return explanation, err
 }

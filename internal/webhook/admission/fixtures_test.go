@@ -3,17 +3,22 @@ package admission
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	eventsv1 "k8s.io/api/events/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/crdguard/crdguard/pkg/check"
@@ -31,6 +36,7 @@ func TestMain(m *testing.M) {
 const (
 	roomy      = `{"type": "integer", "maximum": 100}`
 	tighter    = `{"type": "integer", "maximum": 50}`
+	tooTight   = `{"type": "integer", "maximum": 30}`
 	refused    = `{"type": "integer", "default": "one"}`
 	badDefault = `{"type": "object", "additionalProperties": {"type": "object", "properties": {"n": {"type": "integer", "minimum": 1, "default": 0}}}}`
 )
@@ -50,12 +56,21 @@ func creating(spec string) string { return reviewOf("CREATE", widgets(spec), "nu
 
 func updating(from, to string) string { return reviewOf("UPDATE", widgets(to), widgets(from)) }
 
-// storeFunc serves one harmless Widget, and then whatever its function returns.
+// asDryRun and asUser change a review.
+func asDryRun(review string) string {
+	return strings.Replace(review, `"uid"`, `"dryRun": true, "uid"`, 1)
+}
+
+func asUser(name, review string) string {
+	return strings.Replace(review, `"uid"`, fmt.Sprintf(`"userInfo": {"username": %q}, "uid"`, name), 1)
+}
+
+// storeFunc serves the Widget "stored-one" with a spec of 40, and then whatever error its function returns.
 type storeFunc func(context.Context) error
 
 func (after storeFunc) Pages(ctx context.Context, _ *crd.CRD, _ string, _ int) iter.Seq2[upgrade.Page, error] {
 	return func(yield func(upgrade.Page, error) bool) {
-		object := map[string]any{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"name": "a"}, "spec": int64(1)}
+		object := map[string]any{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"name": "stored-one"}, "spec": int64(40)}
 		if !yield(upgrade.Page{Items: []map[string]any{object}, Remaining: -1}, nil) {
 			return
 		}
@@ -65,16 +80,41 @@ func (after storeFunc) Pages(ctx context.Context, _ *crd.CRD, _ string, _ int) i
 	}
 }
 
+// testAPI lets everyone list but the user "installer", and cannot tell for the user "unknown".
+type testAPI struct {
+	mutex         sync.Mutex
+	accessReviews []authorizationv1.SubjectAccessReviewSpec
+	events        []*eventsv1.Event
+}
+
+func (api *testAPI) Create(_ context.Context, object client.Object, _ ...client.CreateOption) error {
+	api.mutex.Lock()
+	defer api.mutex.Unlock()
+	switch object := object.(type) {
+	case *authorizationv1.SubjectAccessReview:
+		api.accessReviews = append(api.accessReviews, object.Spec)
+		if object.Spec.User == "unknown" {
+			return errors.New("the authorizer is down")
+		}
+		object.Status.Allowed = object.Spec.User != "installer"
+	case *eventsv1.Event:
+		api.events = append(api.events, object)
+	}
+	return nil
+}
+
+type definition = apiextensionsv1.CustomResourceDefinition
+
 func testOptions(mode engine.Mode) Options {
-	rules := engine.DefaultPolicy()
-	rules.Mode = mode
-	judge := engine.New(engine.Options{Policy: rules, MinSeverity: check.Warning})
+	policy := engine.DefaultPolicy()
+	policy.Mode = mode
+	e := engine.New(engine.Options{Policy: policy, MinSeverity: check.Warning})
 	return Options{
-		Engine: func() *engine.Engine { return judge },
-		Conflicts: func(context.Context, *engine.Engine, *apiextensionsv1.CustomResourceDefinition) []check.Finding {
-			return nil
-		},
-		Cluster: upgrade.Cluster{Objects: storeFunc(func(context.Context) error { return nil })},
+		Engine:     func() *engine.Engine { return e },
+		Neighbours: func(context.Context, *definition) []*definition { return nil },
+		Cluster:    upgrade.Cluster{Objects: storeFunc(func(context.Context) error { return nil })},
+		API:        &testAPI{},
+		Stopping:   func() bool { return false },
 	}
 }
 

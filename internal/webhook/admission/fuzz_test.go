@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
 	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -20,6 +22,9 @@ func survive(t *testing.T, body string) {
 		t.Errorf("the mutating webhook denied a review: %s", explained.Result.Message)
 	}
 	for _, response := range []*admissionv1.AdmissionResponse{explained, validated} {
+		if ssaerrors.IsImmutableError(&apierrors.StatusError{ErrStatus: *response.Result}) && response.UID != "" {
+			t.Errorf("Flux would delete the CRD after %+v", response.Result)
+		}
 		if response.Result.Code >= http.StatusInternalServerError || !response.Allowed && response.Result.Message == "" {
 			t.Errorf("no clear answer: %+v", response.Result)
 		}

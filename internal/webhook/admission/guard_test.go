@@ -2,15 +2,18 @@ package admission
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
+	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
 	admissionv1 "k8s.io/api/admission/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/internal/webhook/message"
 	"github.com/crdguard/crdguard/pkg/engine"
 )
 
@@ -34,10 +37,10 @@ func TestAnswers(t *testing.T) {
 		text   string
 	}{
 		"good":              {creating(roomy), 200, ""},
-		"bad":               {creating(badDefault), 422, "error[default-invalid]"},
+		"bad":               {creating(badDefault), 403, "error[default-invalid]"},
 		"bad as before":     {updating(badDefault, badDefault), 200, ""},
 		"harmless":          {updating(roomy, tighter), 200, "warning["},
-		"deleted":           {reviewOf("DELETE", "null", widgets(roomy)), 422, "crdguard.io/accept="},
+		"deleted":           {reviewOf("DELETE", "null", widgets(roomy)), 403, "error[crd-deleted]"},
 		"deleted again":     {reviewOf("DELETE", "null", terminating), 200, ""},
 		"status":            {strings.Replace(creating(badDefault), `"uid"`, `"subResource": "status", "uid"`, 1), 200, ""},
 		"no object":         {reviewOf("CREATE", "null", "null"), 400, "has no object"},
@@ -59,27 +62,87 @@ func TestAnswers(t *testing.T) {
 
 func TestBodiesThatAreNoReview(t *testing.T) {
 	for body, text := range map[string]string{
-		"":                            "not an AdmissionReview",
-		"kind: AdmissionReview":       "not an AdmissionReview",
-		`{"request": {"uid": 1}}`:     "/request/uid",
-		`{"kind": "AdmissionReview"}`: "has no request",
+		"":                                       "not an AdmissionReview",
+		"kind: AdmissionReview":                  "not an AdmissionReview",
+		"[0" + strings.Repeat(",0", 1<<20) + "]": "not an AdmissionReview",
+		`{"request": {"uid": 1}}`:                "uid",
+		`{"kind": "AdmissionReview"}`:            "operation",
 		`{"request": {"object": ` + strings.Repeat("[", 1<<20): "depth",
-		strings.Repeat(" ", maxBody+1):                         "at most 7 MiB",
 	} {
 		want(t, ask(t.Context(), t, NewGuard(testOptions(engine.Enforce)).Enforcer(), body), 400, text)
 	}
+	want(t, ask(t.Context(), t, NewGuard(testOptions(engine.Enforce)).Enforcer(), "{"+strings.Repeat(" ", maxBody)), 413, "too large")
+}
+
+// withFields returns the schema of an object whose fields all have one schema.
+func withFields(schema string, names ...string) string {
+	fields := make([]string, len(names))
+	for i, name := range names {
+		quoted, _ := json.Marshal(name)
+		fields[i] = fmt.Sprintf("%s: %s", quoted, schema)
+	}
+	return `{"type": "object", "properties": {` + strings.Join(fields, ",") + `}}`
+}
+
+func numbered(count int) (names []string) {
+	for i := range count {
+		names = append(names, fmt.Sprintf("f%d", i))
+	}
+	return names
 }
 
 func TestADenialIsBounded(t *testing.T) {
-	var fields []string
-	for i := range maxCauses + 5 {
-		fields = append(fields, fmt.Sprintf(`"f%d": %s`, i, badDefault))
+	review := creating(withFields(badDefault, numbered(message.MaxErrors+5)...))
+	want(t, ask(t.Context(), t, NewGuard(testOptions(engine.Enforce)).Enforcer(), review), 403, "found 5 more")
+}
+
+func TestThePrintedExemptionLiftsTheDenial(t *testing.T) {
+	for name, fields := range map[string][]string{
+		"plain":      {"queues"},
+		"odd names":  {"it is immutable field", `a "b" \ #c: {d}`, "tab\tand\nline", "##[error]", "größe\u00a0\U0001F600", "a.b", "*"},
+		"long name":  {strings.Repeat("long", 200)},
+		"many names": numbered(message.MaxErrors + 5),
+	} {
+		t.Run(name, func(t *testing.T) {
+			options, review := testOptions(engine.Enforce), creating(withFields(badDefault, fields...))
+			denial := ask(t.Context(), t, NewGuard(options).Enforcer(), review).Result.Message
+			printed := regexp.MustCompile(`(?m)^exemptions:\n(- .*\n)+`).FindString(denial)
+			policy, err := engine.ParsePolicy([]byte(printed))
+			if err != nil {
+				t.Fatalf("%v in\n%s", err, denial)
+			}
+			options.Engine().Policy = policy
+			want(t, ask(t.Context(), t, NewGuard(options).Enforcer(), review), 200, "")
+			otherCRD := strings.ReplaceAll(review, "example.com", "example.org")
+			want(t, ask(t.Context(), t, NewGuard(options).Enforcer(), otherCRD), 403, "default-invalid")
+		})
 	}
-	response := ask(t.Context(), t, NewGuard(testOptions(engine.Enforce)).Enforcer(), creating(`{"type": "object", "properties": {`+strings.Join(fields, ",")+`}}`))
-	want(t, response, 422, "found 5 more")
-	for _, cause := range response.Result.Details.Causes {
-		if !strings.Contains(response.Result.Message, cause.Field+": "+cause.Message) {
-			t.Errorf("the message lacks the cause %+v", cause)
+}
+
+func TestNoAnswerMakesFluxDeleteTheCRD(t *testing.T) {
+	const phrases = "this is immutable field"
+	rule := fmt.Sprintf(`{"type": "integer", "x-kubernetes-validations": [{"rule": "self < 5 || '%[1]s' == ''", "message": %[1]q}]}`, phrases)
+	for _, review := range []string{
+		creating(withFields(badDefault, phrases)),
+		creating(withFields(refused, phrases)),
+		updating(roomy, rule),
+		reviewOf(phrases, "null", "null"),
+	} {
+		var said []string
+		for _, mode := range []engine.Mode{engine.Enforce, engine.Warn} {
+			guard := NewGuard(testOptions(mode))
+			for _, handler := range []http.Handler{guard.Explainer(), guard.Enforcer(), guard.UntrustedEnforcer()} {
+				response := ask(t.Context(), t, handler, review)
+				status := *response.Result
+				status.Message = strings.Join(append(response.Warnings, status.Message), "\n")
+				if ssaerrors.IsImmutableError(&apierrors.StatusError{ErrStatus: status}) {
+					t.Errorf("Flux would delete the CRD after %+v", status)
+				}
+				said = append(said, status.Message)
+			}
+		}
+		if !strings.Contains(strings.Join(said, ""), "this is-immutable-field") {
+			t.Errorf("no answer quotes the phrases: %q", said)
 		}
 	}
 }
@@ -88,42 +151,31 @@ func TestACRDThatWouldExhaustMemoryIsRefused(t *testing.T) {
 	options := testOptions(engine.Enforce)
 	options.MemoryLimit = 10 << 20
 	guard := NewGuard(options)
+	many := "[{}" + strings.Repeat(",{}", 10_000) + "]"
+	for _, review := range []string{
+		creating(`{"allOf": ` + many + `}`),
+		creating(`{"type":"string","pattern":"` + strings.Repeat("a{1000}", 200) + `"}`),
+		strings.Replace(creating(roomy), `"metadata": {`, `"metadata": {"ownerReferences": `+many+", ", 1),
+	} {
+		want(t, ask(t.Context(), t, guard.Explainer(), review), 200, "")
+		want(t, ask(t.Context(), t, guard.Enforcer(), review), 413, "raise crdguard's memory limit")
+	}
 	described := `{"type": "string", "description": "` + strings.Repeat("word ", 60_000) + `"}`
-	dense := `{"allOf": [{}` + strings.Repeat(",{}", 10_000) + `]}`
-	want(t, ask(t.Context(), t, guard.Explainer(), creating(dense)), 200, "")
-	want(t, ask(t.Context(), t, guard.Enforcer(), creating(dense)), 413, "raise crdguard's memory limit")
-	want(t, ask(t.Context(), t, guard.Enforcer(), creating(described)), 200, "warning[crd-too-large-to-apply]")
+	want(t, ask(t.Context(), t, guard.Enforcer(), creating(described)), 200, "")
 }
 
-func TestWorkIsSharedOnlyForTheSameCRDAndPolicy(t *testing.T) {
-	options := testOptions(engine.Enforce)
-	judge := options.Engine()
-	options.Engine = func() *engine.Engine { return judge }
-	guard := NewGuard(options)
-
-	want(t, ask(t.Context(), t, guard.Explainer(), creating(badDefault)), 200, "")
-	filledIn := strings.Replace(creating(badDefault), `"metadata": {`, `"metadata": {"uid": "1", "generation": 1, `, 1)
-	want(t, ask(t.Context(), t, guard.Enforcer(), filledIn), 422, "default-invalid")
-	if searches := len(guard.recent.Keys()); searches != 1 {
-		t.Errorf("one write made %d searches for faults", searches)
+func TestAnObjectThatWouldExhaustMemoryIsNotMutated(t *testing.T) {
+	handler := NewGuard(testOptions(engine.Enforce)).Mutation("test", NewChangeCauseMutator(MutationOptions{}))
+	dense := `{"a": [{}` + strings.Repeat(",{}", 200_000) + "]}"
+	want(t, ask(t.Context(), t, handler, reviewOf("CREATE", dense, "null")), 200, "a mutation may use")
+	if response := ask(t.Context(), t, handler, reviewOf("CREATE", string(deployment), "null")); len(response.Patch) == 0 {
+		t.Errorf("an ordinary Deployment got no patch: %+v", response)
 	}
-
-	// A later mutating webhook may have mended it.
-	want(t, ask(t.Context(), t, guard.Enforcer(), creating(roomy)), 200, "")
-
-	lax, err := engine.ParsePolicy([]byte("checks: {default-invalid: note}"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	judge = engine.New(engine.Options{Policy: lax})
-	want(t, ask(t.Context(), t, guard.Enforcer(), creating(badDefault)), 200, "")
 }
 
 func TestAPanicIsAWarning(t *testing.T) {
 	options := testOptions(engine.Enforce)
-	options.Conflicts = func(context.Context, *engine.Engine, *apiextensionsv1.CustomResourceDefinition) []check.Finding {
-		panic("in\nthe handler")
-	}
+	options.Neighbours = func(context.Context, *definition) []*definition { panic("in\nthe handler") }
 	want(t, ask(t.Context(), t, NewGuard(options).Enforcer(), creating(roomy)), 200, "crashed")
 
 	options = testOptions(engine.Enforce)

@@ -1,70 +1,76 @@
 package admission
 
 import (
+	"io"
 	"net/http"
-	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
 const (
-	// minWeight stands for what even a small review costs, and so caps their number.
-	minWeight = 256 << 10
+	// maxBody is controller-runtime's limit. It has room for an old and a new object of the 3 MiB that the API server takes.
+	maxBody = 7 << 20
 	// bodyTimeout keeps a caller that sends slowly from holding its place.
 	bodyTimeout = 5 * time.Second
-	idleAfter   = time.Second
 )
+
+// room limits the bodies that are in memory, by their bytes and by their number.
+type room struct {
+	*semaphore.Weighted
+	capacity, minShare int64
+}
+
+func newRoom(bytes, reviews int64) *room {
+	return &room{Weighted: semaphore.NewWeighted(bytes), capacity: bytes, minShare: bytes / reviews}
+}
+
+func (r *room) share(contentLength int64) int64 {
+	if contentLength < 0 {
+		contentLength = maxBody
+	}
+	return min(max(contentLength, r.minShare), r.capacity)
+}
 
 // intake lets reviews in by size, before their bodies are read, and answers those that find no room in time.
 // Left to time out, they would pass under failurePolicy: Ignore.
 type intake struct {
 	name     string
-	next     http.Handler
-	room     *semaphore.Weighted
-	capacity int64
-	patience time.Duration
+	handler  admission.Handler
 	turnAway func(error) admission.Response
-
-	active   atomic.Int64
-	lastDone atomic.Pointer[time.Time]
-}
-
-func newIntake(name string, handler admission.HandlerFunc, capacity int64, patience time.Duration, turnAway func(error) admission.Response) *intake {
-	in := &intake{
-		name: name, next: Serve(name, handler), turnAway: turnAway,
-		room: semaphore.NewWeighted(capacity), capacity: capacity, patience: patience,
-	}
-	in.lastDone.Store(&time.Time{})
-	return in
+	room     *room
+	patience time.Duration
+	stopping func() bool
 }
 
 func (in *intake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	in.active.Add(1)
-	defer func() {
-		in.lastDone.Store(new(time.Now()))
-		in.active.Add(-1)
-	}()
-	ctx, cancel := withAllowance(r, in.patience)
+	ctx, cancel := withTimeBudget(r, in.patience, in.stopping)
 	defer cancel()
 
-	weight := min(max(r.ContentLength, minWeight), in.capacity)
-	if r.ContentLength < 0 {
-		weight = min(maxBody, in.capacity)
-	}
-	admitted := queue(ctx, in.room, weight)
+	share := in.room.share(r.ContentLength)
+	err := queue(ctx, in.room.Weighted, share)
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout)) // only a connection can be slow
-	if !admitted {
-		response := in.turnAway(errBusy)
-		response.UID = skimUID(r.Body)
-		respond(w, in.name, &response)
+	if err != nil {
+		answerUnread(w, r.WithContext(ctx), in.name, skimUID(r.Body), in.turnAway(err))
 		return
 	}
-	defer in.room.Release(weight)
-	in.next.ServeHTTP(w, r.WithContext(ctx))
+	defer in.room.Release(share)
+	serve(w, r.WithContext(ctx), in.name, in.handler)
 }
 
-func (in *intake) idle() bool {
-	return in.active.Load() == 0 && time.Since(*in.lastDone.Load()) >= idleAfter
+// skimUID reads the start of a review, where the API server puts its UID, and discards the rest.
+// The UID is empty if the review is malformed.
+func skimUID(body io.Reader) types.UID {
+	const startBytes = 4 << 10
+	var review struct {
+		Request struct {
+			UID types.UID `json:"uid"`
+		} `json:"request"`
+	}
+	_ = json.UnmarshalRead(io.LimitReader(body, startBytes), &review) // what was decoded before the cut stays
+	_, _ = io.CopyN(io.Discard, body, maxBody)
+	return review.Request.UID
 }

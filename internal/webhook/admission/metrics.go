@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/engine"
 )
 
@@ -32,11 +31,25 @@ var (
 	})
 )
 
-func count(findings []check.Finding) {
-	for i := range findings {
-		findingsSeen.WithLabelValues(findings[i].Check, findings[i].Severity.String()).Inc()
-		if findings[i].Check == engine.CheckCrashed.Name {
-			crashes.Inc()
+// The values of the label "decision". decisionWouldDeny and decisionUnreviewed are also the keys under which
+// the API server's audit log gets what a response alone does not show.
+const (
+	decisionAllowed    = "allowed"
+	decisionWarned     = "warned"
+	decisionPatched    = "patched"
+	decisionWouldDeny  = "would-deny"
+	decisionUnreviewed = "unjudged"
+	decisionDenied     = "denied"
+	decisionBusy       = "busy"
+	decisionTooLarge   = "too-large"
+	decisionMalformed  = "malformed"
+)
+
+func (a *answer) countFindings() {
+	for kind, count := range a.findings {
+		findingsSeen.WithLabelValues(kind.check, kind.severity.String()).Add(float64(count))
+		if kind.check == engine.CheckCrashed.Name {
+			crashes.Add(float64(count))
 		}
 	}
 }
@@ -45,23 +58,23 @@ func decisionOf(response *admission.Response) string {
 	if !response.Allowed {
 		switch response.Result.Code {
 		case http.StatusTooManyRequests:
-			return "busy"
-		case http.StatusUnprocessableEntity:
-			return "denied"
+			return decisionBusy
+		case http.StatusForbidden:
+			return decisionDenied
 		case http.StatusRequestEntityTooLarge:
-			return "too-large"
+			return decisionTooLarge
 		}
-		return "malformed"
+		return decisionMalformed
 	}
 	switch {
-	case response.AuditAnnotations[unjudgedKey] != "":
-		return "unjudged"
-	case response.AuditAnnotations[wouldDenyKey] != "":
-		return "would-deny"
+	case response.AuditAnnotations[decisionUnreviewed] != "":
+		return decisionUnreviewed
+	case response.AuditAnnotations[decisionWouldDeny] != "":
+		return decisionWouldDeny
 	case len(response.Patches) > 0 || len(response.Patch) > 0:
-		return "patched"
+		return decisionPatched
 	case len(response.Warnings) > 0:
-		return "warned"
+		return decisionWarned
 	}
-	return "allowed"
+	return decisionAllowed
 }

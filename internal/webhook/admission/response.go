@@ -1,13 +1,12 @@
 package admission
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/crdguard/crdguard/internal/webhook/message"
@@ -15,84 +14,92 @@ import (
 	"github.com/crdguard/crdguard/pkg/engine"
 )
 
-const maxCauses = 20
+// answer is a verdict in words. It is small however many findings there were, and holds no part of a CRD.
+type answer struct {
+	response  admission.Response
+	hasErrors bool
+	// reasons is what the Event of a denial may say.
+	reasons  string
+	findings map[findingKind]int
+}
 
-// The keys under which the API server's audit log gets what a response alone does not show.
-const (
-	wouldDenyKey = "would-deny"
-	unjudgedKey  = "unjudged"
-)
+type findingKind struct {
+	check    string
+	severity check.Severity
+}
+
+func checkNames(findings map[findingKind]int) string {
+	names := sets.New[string]()
+	for kind := range findings {
+		names.Insert(kind.check)
+	}
+	return strings.Join(sets.List(names), ",")
+}
 
 func isError(finding check.Finding) bool { return finding.Severity == check.Error }
 
-func checkNames(findings []check.Finding) string {
-	names := make([]string, len(findings))
+func countKinds(findings []check.Finding) map[findingKind]int {
+	counts := map[findingKind]int{}
 	for i := range findings {
-		names[i] = findings[i].Check
+		counts[findingKind{findings[i].Check, findings[i].Severity}]++
 	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), ",")
+	return counts
 }
 
-// verdict turns selected findings into an answer.
-func verdict(mode engine.Mode, name string, findings []check.Finding) admission.Response {
+// warningsOnly admits a write, and gives its errors as warnings too.
+func warningsOnly(w *crdWrite, findings []check.Finding) answer {
+	findings = message.Select(findings)
+	return answer{
+		response:  admission.Allowed("").WithWarnings(message.Warnings(w.name(), findings)...),
+		hasErrors: slices.ContainsFunc(findings, isError),
+		findings:  countKinds(findings),
+	}
+}
+
+// enforce applies the policy's mode to the findings of a write.
+//
+// A denial is a 403. After a 422 or a 409, `kubectl apply --force` and Flux's `force` delete the CRD.
+func enforce(w *crdWrite, findings []check.Finding) answer {
+	findings = message.Select(findings)
 	errs := slices.DeleteFunc(slices.Clone(findings), func(finding check.Finding) bool { return !isError(finding) })
-	if len(errs) > 0 && mode == engine.Enforce {
-		return denial(name, errs).WithWarnings(message.Warnings(name, findings[len(errs):])...)
+	if len(errs) == 0 {
+		return warningsOnly(w, findings)
 	}
-	response := admission.Allowed("").WithWarnings(message.Warnings(name, findings)...)
-	if len(errs) > 0 {
-		response.AuditAnnotations = map[string]string{wouldDenyKey: checkNames(errs)}
+	if w.engine.Policy.Mode == engine.Warn {
+		result := warningsOnly(w, findings)
+		result.response.AuditAnnotations = map[string]string{decisionWouldDeny: checkNames(countKinds(errs))}
+		return result
 	}
-	return response
-}
-
-// denial gives each finding twice: for a 422, kubectl prints only the causes and Helm only the message.
-func denial(name string, errs []check.Finding) admission.Response {
-	var causes []metav1.StatusCause
-	for _, finding := range errs[:min(len(errs), maxCauses)] {
-		causes = append(causes, metav1.StatusCause{Type: metav1.CauseTypeFieldValueInvalid, Field: message.Place(&finding), Message: message.Describe(&finding)})
+	warnings := message.Warnings(w.name(), findings[len(errs):])
+	return answer{
+		response:  admission.Denied(message.Denial(w.operation, w.name(), errs)).WithWarnings(warnings...),
+		hasErrors: true,
+		reasons:   message.Reasons(errs),
+		findings:  countKinds(findings),
 	}
-	if len(errs) > maxCauses {
-		causes = append(causes, metav1.StatusCause{Type: metav1.CauseTypeFieldValueInvalid, Field: message.WholeCRD, Message: message.Omitted(len(errs) - maxCauses)})
-	}
-	var message strings.Builder
-	fmt.Fprintf(&message, "the CRD %s is refused:", name)
-	for _, cause := range causes {
-		fmt.Fprintf(&message, "\n* %s: %s", cause.Field, cause.Message)
-	}
-	return refusal(metav1.Status{
-		Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid, Message: message.String(),
-		Details: &metav1.StatusDetails{Group: apiextensionsv1.GroupName, Kind: crdKind, Name: name, Causes: causes},
-	})
 }
 
 // tryAgain is a refusal that client-go, and so kubectl and Helm, retry by themselves.
 func tryAgain() admission.Response {
-	return refusal(metav1.Status{
-		Code: http.StatusTooManyRequests, Reason: metav1.StatusReasonTooManyRequests, Message: errBusy.Error() + "; try again",
-		Details: &metav1.StatusDetails{RetryAfterSeconds: 2},
-	})
-}
-
-func refusal(status metav1.Status) admission.Response {
 	var response admission.Response
-	status.Status = metav1.StatusFailure
-	response.Result = &status
+	response.Result = &metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusTooManyRequests, Reason: metav1.StatusReasonTooManyRequests,
+		Message: errBusy.Error() + "; try again", Details: &metav1.StatusDetails{RetryAfterSeconds: 2},
+	}
 	return response
 }
 
-// unjudged lets a request through with a warning that says why it was not judged.
-func unjudged(reason error) admission.Response {
-	text := message.Line(reason.Error())
-	response := admission.Allowed("").WithWarnings("crdguard let this through unjudged: " + text)
-	response.AuditAnnotations = map[string]string{unjudgedKey: text}
+// unreviewed lets a request through with a warning that says why it was not reviewed.
+func unreviewed(reason error) admission.Response {
+	line := message.Line(reason.Error())
+	response := admission.Allowed("").WithWarnings("crdguard let this through unreviewed: " + line)
+	response.AuditAnnotations = map[string]string{decisionUnreviewed: line}
 	return response
 }
 
 // unexplained does not warn, since the validating webhook is still to answer.
 func unexplained(reason error) admission.Response {
-	response := unjudged(reason)
+	response := unreviewed(reason)
 	response.Warnings = nil
 	return response
 }

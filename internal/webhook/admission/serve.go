@@ -1,38 +1,80 @@
 package admission
 
 import (
+	"bufio"
 	"context"
+	"encoding/json"
+	"errors"
+	"io"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/crdguard/crdguard/internal/webhook/message"
 )
 
-// Serve puts a handler on HTTP, and counts and times its decisions.
-func Serve(name string, handler admission.Handler) http.Handler {
-	webhook := &admission.Webhook{Handler: surviving(handler)}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		defer prometheus.NewTimer(durations.WithLabelValues(name)).ObserveDuration()
-		request, err := readRequest(w, r)
-		if err != nil {
-			log.Log.Error(err, "Malformed review", "webhook", name, "from", r.RemoteAddr)
-			respond(w, name, new(admission.Errored(http.StatusBadRequest, err)))
-			return
-		}
-		respond(w, name, new(webhook.Handle(r.Context(), request)))
-	})
+// serve answers one review through controller-runtime, and counts and times the decision.
+func serve(w http.ResponseWriter, r *http.Request, name string, handler admission.Handler) {
+	// controller-runtime takes any other body for YAML, which can need a hundred times its size in memory.
+	body := bufio.NewReader(r.Body)
+	if start, _ := body.Peek(body.Size()); !utilyaml.IsJSONBuffer(start) {
+		answerUnread(w, r, name, "", admission.Errored(http.StatusBadRequest, errors.New("the body is not an AdmissionReview in JSON")))
+		return
+	}
+	r.Body = io.NopCloser(body)
+
+	defer prometheus.NewTimer(durations.WithLabelValues(name)).ObserveDuration()
+	decision := decisionMalformed // unless the review gets as far as the handler
+	webhook := admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+		response := withoutForceTriggers(handleOrRecover(ctx, handler, request))
+		decision = decisionOf(&response)
+		return response
+	})}
+	webhook.ServeHTTP(w, r)
+	evaluations.WithLabelValues(name, decision).Inc()
 }
 
-// surviving turns a panic into a warning. controller-runtime would turn it into a denial, which
+// handleOrRecover turns a panic into a warning. controller-runtime would turn it into a denial, which
 // failurePolicy: Ignore does not rescue.
-func surviving(handler admission.Handler) admission.HandlerFunc {
-	return func(ctx context.Context, request admission.Request) (response admission.Response) {
-		defer func() {
-			if value := recover(); value != nil {
-				response = unjudged(crashed(ctx, value))
-			}
-		}()
-		return handler.Handle(ctx, request)
+func handleOrRecover(ctx context.Context, handler admission.Handler, request admission.Request) (response admission.Response) {
+	defer func() {
+		if value := recover(); value != nil {
+			response = unreviewed(crashed(ctx, value))
+		}
+	}()
+	return handler.Handle(ctx, request)
+}
+
+func withoutForceTriggers(response admission.Response) admission.Response {
+	if response.Result != nil {
+		result := *response.Result
+		result.Message = message.WithoutForceTriggers(result.Message)
+		response.Result = &result
+	}
+	var warnings []string
+	for _, warning := range response.Warnings {
+		warnings = append(warnings, message.WithoutForceTriggers(warning))
+	}
+	response.Warnings = warnings
+	return response
+}
+
+// answerUnread answers a review that must not be read into memory, as controller-runtime would read it.
+func answerUnread(w http.ResponseWriter, r *http.Request, name string, uid types.UID, response admission.Response) {
+	evaluations.WithLabelValues(name, decisionOf(&response)).Inc()
+	response.UID = uid
+	review := admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
+		Response: &response.AdmissionResponse,
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if err := json.NewEncoder(w).Encode(review); err != nil {
+		log.FromContext(r.Context()).Error(err, "Cannot send an answer", "webhook", name)
 	}
 }

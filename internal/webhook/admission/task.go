@@ -6,53 +6,50 @@ import (
 	"runtime/debug"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
-
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
-// task is work that cannot be interrupted. It runs apart from its review, so that the answer never waits for it too long.
-type task[T any] struct {
+// task is a call of the engine. It runs apart from its handler, so that the answer never waits for a step
+// that cannot be interrupted, such as compiling one rule.
+type task struct {
 	done   chan struct{}
-	result T
+	answer answer
 	err    error
 }
 
-// start begins work on the CRDs of a review that has reserved its memory, and calls release when that has ended in any way.
-func start[T any](ctx context.Context, r *review, release func(), work func(next, stored *crd.CRD) (T, error)) *task[T] {
-	t := &task[T]{done: make(chan struct{})}
-	r.memory.hold()
+// startTask begins work on a write that has reserved its memory, and calls release when that has ended in any way.
+func startTask(ctx context.Context, w *crdWrite, release func(), work func() (answer, error)) *task {
+	t := &task{done: make(chan struct{})}
+	w.memory.hold()
 	go func() {
 		defer close(t.done)
-		defer r.memory.letGo()
+		defer w.memory.letGo()
 		defer release()
 		defer func() {
 			if value := recover(); value != nil {
 				t.err = crashed(ctx, value)
 			}
 		}()
-		next, stored, err := r.crds()
-		if t.err = err; err == nil {
-			t.result, t.err = work(next, stored)
-		}
+		t.answer, t.err = work()
 	}()
 	return t
 }
 
-func (t *task[T]) wait(ctx context.Context) (T, error) {
+func (t *task) wait(ctx context.Context) (answer, error) {
 	select {
 	case <-t.done:
-		return t.result, t.err
+		return t.answer, t.err
 	case <-ctx.Done():
-		var none T
-		return none, errBusy
+		return answer{}, errBusy
 	}
 }
+
+func (g *Guard) releaseWorker() { g.workers.Release(1) }
 
 // crashError is a recovered panic.
 type crashError struct{ value any }
 
 func (e *crashError) Error() string {
-	return fmt.Sprintf("crdguard crashed and could not judge this request: %v", e.value)
+	return fmt.Sprintf("crdguard crashed and could not review this request: %v", e.value)
 }
 
 // crashed records a recovered panic. It must be called on the goroutine that panicked.

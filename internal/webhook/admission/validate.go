@@ -6,69 +6,130 @@ import (
 	"net/http"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/crdguard/crdguard/internal/webhook/message"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/engine"
+	"github.com/crdguard/crdguard/pkg/upgrade"
 )
 
-func (g *Guard) validate(ctx context.Context, request admission.Request) admission.Response {
-	judge := g.options.Engine()
-	r, err := newReview(&request, judge)
+// untrustedCluster is all that a review from an unknown caller knows of the cluster. With rules of its own
+// choice, such a caller could otherwise guess stored values from the verdicts.
+var untrustedCluster = upgrade.Cluster{
+	NoObjects: "the stored objects were not read, because the review did not come by the webhook's secret path " +
+		"(a server that is run by hand needs --trust-callers)",
+}
+
+// call is a review for the validating webhook.
+type call struct {
+	*admission.Request
+	// trusted is set if the API server is known to have sent it.
+	trusted bool
+}
+
+func (c call) isDryRun() bool { return ptr.Deref(c.DryRun, false) }
+
+func (g *Guard) validateTrusted(ctx context.Context, request admission.Request) admission.Response {
+	return g.validate(ctx, call{Request: &request, trusted: true})
+}
+
+func (g *Guard) validateUntrusted(ctx context.Context, request admission.Request) admission.Response {
+	return g.validate(ctx, call{Request: &request})
+}
+
+func (g *Guard) validate(ctx context.Context, c call) admission.Response {
+	w, err := readWrite(c.Request, g.options.Engine())
 	if err != nil {
 		return g.unfinished(err)
 	}
-	if r == nil {
+	if w == nil {
 		return admission.Allowed("")
 	}
-	defer r.end()
-	findings, err := g.examine(ctx, r)
-	findings = message.Select(findings)
-	// One error is a verdict, whatever else could not be found out.
-	if err != nil && !slices.ContainsFunc(findings, isError) {
-		return g.unfinished(err)
+	defer w.end()
+	result, err := g.decide(ctx, c, w)
+	if err != nil {
+		result = answer{response: g.unfinished(err), reasons: message.Line(err.Error())}
 	}
-	count(findings)
-	response := verdict(judge.Policy.Mode, r.name(), findings)
-	if len(findings) > 0 {
-		log.FromContext(ctx).Info("Judged a CRD", "operation", request.Operation, "decision", decisionOf(&response), "checks", checkNames(findings))
+
+	result.countFindings()
+	decision := decisionOf(&result.response)
+	if len(result.findings) > 0 {
+		log.FromContext(ctx).Info("Reviewed a CRD", "operation", c.Operation, "decision", decision, "checks", checkNames(result.findings), "trusted", c.trusted)
 	}
-	return response
+	if !result.response.Allowed && decision != decisionBusy && c.trusted && !c.isDryRun() {
+		g.recordDenial(ctx, w, c.UserInfo.Username, result.reasons)
+	}
+	return result.response
 }
 
-// examine returns what it found before any error.
-func (g *Guard) examine(ctx context.Context, r *review) ([]check.Finding, error) {
-	var findings []check.Finding
-	if r.next != nil {
-		search, err := g.findFaults(ctx, r, func() bool { return queue(ctx, g.workers, 1) })
-		if err != nil {
-			return nil, err
-		}
-		found, err := search.wait(ctx)
-		if err != nil {
-			return nil, err
-		}
-		findings = slices.Concat(found.findings, g.newConflicts(ctx, r.judge, found))
-		if r.stored == nil && !found.convertsByWebhook {
-			return findings, nil
-		}
+// decide takes the answer of the write's early review if that still holds, and reviews the write otherwise.
+func (g *Guard) decide(ctx context.Context, c call, w *crdWrite) (answer, error) {
+	if err := g.checkSize(w); err != nil {
+		return answer{}, err
 	}
-	harm, err := g.harm(ctx, r)
-	return append(findings, harm...), err
-}
-
-// newConflicts leaves out those that the stored CRD already had.
-func (g *Guard) newConflicts(ctx context.Context, judge *engine.Engine, found faults) []check.Finding {
-	conflicts := g.options.Conflicts(ctx, judge, found.next)
-	if len(conflicts) == 0 || found.stored == nil {
-		return conflicts
+	if w.next == nil {
+		return g.review(ctx, c, w, nil)
 	}
-	known := g.options.Conflicts(ctx, judge, found.stored)
-	return slices.DeleteFunc(conflicts, func(conflict check.Finding) bool {
-		return slices.ContainsFunc(known, func(old check.Finding) bool { return old.Identity() == conflict.Identity() })
+	outline := w.next.outline()
+	neighbours := g.options.Neighbours(ctx, &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: w.next.Metadata.Name},
+		Spec:       apiextensionsv1.CustomResourceDefinitionSpec{Group: outline.Group, Names: outline.Names},
 	})
+	if len(neighbours) == 0 {
+		serviceMissing := c.trusted && conversionServiceMissing(ctx, outline, g.options.Cluster)
+		early, finished := g.claimEarlyReview(ctx, w.earlyKey(serviceMissing))
+		if finished {
+			return early, nil
+		}
+	}
+	return g.review(ctx, c, w, neighbours)
+}
+
+func (g *Guard) review(ctx context.Context, c call, w *crdWrite, neighbours []*apiextensionsv1.CustomResourceDefinition) (answer, error) {
+	hideObjects := c.trusted && w.old != nil && !g.mayList(ctx, &c.UserInfo, w.old.outline())
+	if err := g.reserve(ctx, w); err != nil {
+		return answer{}, err
+	}
+	if err := queue(ctx, g.workers, 1); err != nil {
+		return answer{}, err
+	}
+	store := &rationedStore{guard: g, hasWorker: true}
+	cluster := untrustedCluster
+	if c.trusted {
+		cluster = g.options.Cluster
+		cluster.Objects = store
+	}
+
+	return startTask(ctx, w, store.release, func() (answer, error) {
+		request, err := w.request(engine.Validating)
+		if err != nil {
+			return answer{}, err
+		}
+		request.Neighbours, request.Cluster, request.HideObjects, request.DryRun = neighbours, cluster, hideObjects, c.isDryRun()
+		ctx, cancel := beforeTheAnswer(ctx)
+		defer cancel()
+		verdict := w.engine.Review(ctx, request)
+
+		// One proven error is a verdict, whatever else could not be found out. Without one, the client tries
+		// again if a check did not run, or if other reviews are why objects went unread.
+		heldUp := store.starved || (ctx.Err() != nil && timeBudgetOf(ctx).delayed())
+		unsettled := verdict.Incomplete || (heldUp && !verdict.Accepted)
+		if unsettled && !slices.ContainsFunc(verdict.Findings, isProvenError) {
+			return answer{}, errBusy
+		}
+		return enforce(w, verdict.Findings), nil
+	}).wait(ctx)
+}
+
+// isProvenError reports whether an error would stand if every stored object had been read.
+func isProvenError(finding check.Finding) bool {
+	unread := finding.Check == "upgrade-unverified" || finding.Check == "crd-deleted"
+	return finding.Severity == check.Error && !unread
 }
 
 // unfinished answers a review that got no verdict.
@@ -77,11 +138,11 @@ func (g *Guard) unfinished(err error) admission.Response {
 	_, tooLarge := errors.AsType[*tooLargeError](err)
 	switch {
 	case crash || g.options.Engine().Policy.Mode == engine.Warn:
-		return unjudged(err)
+		return unreviewed(err)
 	case errors.Is(err, errBusy):
 		return tryAgain()
 	case tooLarge:
 		return admission.Errored(http.StatusRequestEntityTooLarge, err)
 	}
-	return admission.Errored(http.StatusBadRequest, err)
+	return admission.Errored(http.StatusBadRequest, errors.New(message.Line(err.Error())))
 }

@@ -1,4 +1,4 @@
-// Package message words findings for the places where Kubernetes shows a line of text: refusals, warnings and Events.
+// Package message words findings for the places where Kubernetes shows text: denials, warnings and Events.
 package message
 
 import (
@@ -6,23 +6,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// Lengths are in characters.
+// Lengths are in bytes.
 const (
-	maxPlace = 253
-	maxPart  = 700
-	maxNames = 400
-	// maxWarnings stays under the 4,096 past which the API server cuts every warning to 256, with room for others'.
-	maxWarnings = 3600
+	maxName    = 253
+	maxPlace   = 253
+	maxLine    = 700
+	maxObjects = 400
 )
 
-// WholeCRD is the Place of what has no version or field.
-const WholeCRD = "spec"
+// acceptLead comes before the command with which the engine ends the help of an error that a token accepts.
+const acceptLead = "to go ahead anyway: "
 
 // Select drops the notes and puts errors first, since a long list is cut short. It works in place.
 func Select(findings []check.Finding) []check.Finding {
@@ -31,58 +31,69 @@ func Select(findings []check.Finding) []check.Finding {
 	return findings
 }
 
-// Place says where in the custom resource a finding is.
+// Place says where in the custom resource a finding is. A finding about the whole CRD is at "spec".
 func Place(finding *check.Finding) string {
-	return shorten(cmp.Or(strings.TrimSpace(finding.Version+" "+finding.Field), WholeCRD), maxPlace)
+	return printable(cmp.Or(strings.TrimSpace(finding.Version+" "+finding.Field), "spec"), maxPlace)
 }
 
-// Describe says what is wrong and how to mend it.
+// Describe says what is wrong and what to change. It leaves out the command that accepts the finding.
 func Describe(finding *check.Finding) string {
-	text := fmt.Sprintf("crdguard %s[%s]: %s", finding.Severity, finding.Check, Line(finding.Message))
+	line := fmt.Sprintf("crdguard %s: %s", label(finding), Line(finding.Message))
 	if affected := finding.Affected; affected != nil && len(affected.Examples) > 0 {
-		text += "; objects: " + shorten(strings.Join(affected.Examples, ", "), maxNames)
+		line += "; objects: " + printable(strings.Join(affected.Examples, ", "), maxObjects)
 		if more := affected.Count - len(affected.Examples); more > 0 {
-			text += fmt.Sprintf(" and %d more", more)
+			line += fmt.Sprintf(" and %d more", more)
 		}
 	}
 	if finding.Note != "" {
-		text += "; note: " + Line(finding.Note)
+		line += "; note: " + Line(finding.Note)
 	}
-	if finding.Help != "" {
-		text += "; help: " + Line(finding.Help)
+	if help, _ := splitHelp(finding); help != "" {
+		line += "; help: " + Line(help)
 	}
-	return text
-}
-
-// Warnings returns as many findings as the API server will pass on whole. Each names the CRD, since Helm does not.
-func Warnings(name string, findings []check.Finding) []string {
-	var lines []string
-	name = shorten(name, maxPlace)
-	for i, room := 0, maxWarnings; i < len(findings); i++ {
-		text := fmt.Sprintf("%s %s: %s", name, Place(&findings[i]), Describe(&findings[i]))
-		if room -= utf8.RuneCountInString(text); room < 0 {
-			return append(lines, name+": "+Omitted(len(findings)-i))
-		}
-		lines = append(lines, text)
-	}
-	return lines
-}
-
-// Omitted stands for the findings that found no room.
-func Omitted(count int) string {
-	return fmt.Sprintf("crdguard found %d more; `crdguard diff --cluster` on the manifest lists them all", count)
+	return line
 }
 
 // Line makes any text one printable line of bounded length. The API server drops a warning that is not printable.
-func Line(text string) string { return shorten(text, maxPart) }
+func Line(input string) string { return printable(input, maxLine) }
 
-// shorten cuts out the middle, because a command to run stands at the end.
-func shorten(line string, limit int) string {
-	line = text.Printable(line)
-	if utf8.RuneCountInString(line) <= limit {
-		return line
+func printable(input string, limit int) string { return text.Cut(text.Printable(input), limit) }
+
+func label(finding *check.Finding) string {
+	return fmt.Sprintf("%s[%s]", finding.Severity, finding.Check)
+}
+
+// listPlaces gives the check and place of the first few findings, and counts the others.
+func listPlaces(findings []check.Finding) string {
+	places := make([]string, len(findings))
+	for i := range findings {
+		places[i] = label(&findings[i]) + " at " + Place(&findings[i])
 	}
-	const gap = " ... "
-	runes, kept := []rune(line), (limit-len(gap))/2
-	return string(runes[:kept]) + gap + string(runes[len(runes)-kept:])
+	return text.List(places)
+}
+
+func omitted(count int) string {
+	return fmt.Sprintf("crdguard found %d more; `crdguard diff --cluster` on the manifest lists them all", count)
+}
+
+// isAboutChange tells what an update or a deletion does from what is wrong with the CRD itself.
+func isAboutChange(finding *check.Finding) bool {
+	return strings.HasPrefix(finding.Check, "upgrade-") || finding.Check == "crd-deleted"
+}
+
+// splitHelp parts a finding's help from the command that accepts the finding, if there is one.
+func splitHelp(finding *check.Finding) (help, command string) {
+	at := strings.LastIndex(finding.Help, acceptLead)
+	if at < 0 || finding.Severity != check.Error || !isAboutChange(finding) {
+		return finding.Help, ""
+	}
+	return strings.TrimSuffix(finding.Help[:at], "; "), finding.Help[at+len(acceptLead):]
+}
+
+// nameForShell returns a CRD's name for a command that someone may paste. The name in a review can be any text.
+func nameForShell(name string) string {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "NAME"
+	}
+	return name
 }
