@@ -1,5 +1,6 @@
 // Package pruning checks a CRD for data that the API server drops without a word: content that a schema
-// seems to keep and does not, fields that one version lacks, and paths that lead to no field.
+// seems to keep and does not, fields that one version lacks, paths that lead to no field, and keys of the
+// manifest itself. It also checks the status and scale subresources.
 //
 // Use [Check] in a unit test, or package engine for all checks and a policy.
 package pruning
@@ -13,7 +14,8 @@ import (
 
 // Checks lists this package's checks.
 var Checks = []*pass.Check{
-	TemplateMetadata, PreservationStopsShort, EmptyObject, VersionsDisagree, StatusWithoutSchema, ScalePath, PrinterColumn,
+	templateMetadata, preservationStopsShort, emptyObject, versionsDisagree, statusWithoutSchema, scalePath, printerColumn,
+	statusInSomeVersions, statusSubresourceMissing, scaleReplicasOptional, scaleWithoutSelector, droppedKeys,
 }
 
 // Check runs this package's checks on a CRD.

@@ -7,8 +7,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// EmptyObject finds objects that can hold nothing.
-var EmptyObject = &pass.Check{
+var emptyObject = &pass.Check{
 	Name:     "pruning-empty-object",
 	Severity: check.Note,
 	Summary:  "An object declares no properties and keeps no unknown ones.",

@@ -5,12 +5,21 @@ import (
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
-// place is how far a path has got in a schema.
+// place is where a path leads in a schema.
 type place struct {
 	// node is nil where the path has entered content without a schema, or is missing.
 	node *schema.Node
 	// missing is the first field that no stored object can have.
 	missing string
+}
+
+// followPath returns where a path of plain names ends in a version's schema.
+func followPath(v *schema.Version, path fieldpath.Pointer) place {
+	at := place{node: v.Root()}
+	for _, name := range path {
+		at = at.key(name)
+	}
+	return at
 }
 
 func (p place) key(name string) place {

@@ -6,8 +6,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// PreservationStopsShort finds free-form content that is kept only at its top.
-var PreservationStopsShort = &pass.Check{
+var preservationStopsShort = &pass.Check{
 	Name:     "pruning-preservation-stops-short",
 	Severity: check.Warning,
 	Summary:  "A field that is meant to keep any content loses what is nested in it.",

@@ -10,8 +10,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// PrinterColumn finds columns of kubectl get that can never show a value.
-var PrinterColumn = &pass.Check{
+var printerColumn = &pass.Check{
 	Name:     "printer-column-broken",
 	Severity: check.Warning,
 	Summary:  "A printer column's path does not parse, leads to no declared field, or leads to one of another type.",

@@ -2,6 +2,7 @@ package pruning_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/crdguard/crdguard/internal/core/pass"
@@ -10,6 +11,10 @@ import (
 )
 
 const keeps = "x-kubernetes-preserve-unknown-fields: true"
+
+func named(names ...string) []*pass.Check {
+	return slices.DeleteFunc(slices.Clone(pruning.Checks), func(c *pass.Check) bool { return !slices.Contains(names, c.Name) })
+}
 
 func TestDroppedContent(t *testing.T) {
 	const stopsShort = "warning[pruning-preservation-stops-short] "
@@ -44,7 +49,7 @@ openAPIV3Schema:
 		return fmt.Sprintf("subresources: {scale: {specReplicasPath: %s, statusReplicasPath: %s}}", spec, status) + schema
 	}
 	const broken = "warning[printer-column-broken] "
-	fixture.Expect(t, []*pass.Check{pruning.PrinterColumn, pruning.ScalePath}, []fixture.Row{
+	fixture.Expect(t, named("printer-column-broken", "pruning-scale-path"), []fixture.Row{
 		{Fragment: column("string", `.status.conditions[?(@.type=="Ready")].status`)},
 		{Fragment: column("string", `.metadata.labels['app\.kubernetes\.io/name']`)},
 		{Fragment: column("date", ".metadata.creationTimestamp")},
@@ -66,9 +71,12 @@ func TestVersions(t *testing.T) {
 - {name: v2, served: %t, storage: false, schema: {openAPIV3Schema: {type: object, properties: {f: {%s}}}}}`, stored, served, other)
 	}
 	const disagree = "warning[pruning-versions-disagree] f"
-	fixture.Expect(t, []*pass.Check{pruning.VersionsDisagree}, []fixture.Row{
+	fixture.Expect(t, named("pruning-versions-disagree"), []fixture.Row{
 		{Fragment: versions(true, "type: string", "type: integer"), Want: disagree},
 		{Fragment: versions(true, "type: object, "+keeps, "type: object"), Want: disagree},
+		{Fragment: versions(true, "type: object", "type: object, "+keeps), Want: disagree},
+		{Fragment: versions(true, "type: object, properties: {a: {type: string}}", "type: object, "+keeps)},
+		{Fragment: versions(true, "type: object, properties: {a: {type: string}}", "type: object, properties: {b: {type: string}}, "+keeps), Want: disagree + ".b"},
 		{Fragment: versions(false, "type: string", "type: integer")},
 		{Fragment: versions(true, "type: string", "type: string, maxLength: 3")},
 		{Fragment: versions(true, "type: object, "+keeps, "type: object, "+keeps+", properties: {a: {type: string}}")},

@@ -7,8 +7,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// ScalePath finds paths of the scale subresource that lead to no usable field.
-var ScalePath = &pass.Check{
+var scalePath = &pass.Check{
 	Name:     "pruning-scale-path",
 	Severity: check.Error,
 	Summary:  "A path of the scale subresource leads to a field that is not declared, or has the wrong type.",
@@ -48,10 +47,8 @@ func checkScalePath(p *pass.Pass, v *schema.Version, s scaleField) {
 	if s.path == "" {
 		return // The API server refuses this, or does not use it.
 	}
-	at, steps := place{node: v.Root()}, schema.ScalePath(s.path)
-	for _, name := range steps {
-		at = at.key(name)
-	}
+	steps := schema.ScalePath(s.path)
+	at := followPath(v, steps)
 	if at.missing == "" && (at.node == nil || canBe(at.node, s.typeName)) {
 		return
 	}

@@ -7,8 +7,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// StatusWithoutSchema finds a status subresource that can store nothing.
-var StatusWithoutSchema = &pass.Check{
+var statusWithoutSchema = &pass.Check{
 	Name:        "pruning-status",
 	Severity:    check.Warning,
 	Summary:     "The status subresource is on, and the schema declares no status, or an empty one.",

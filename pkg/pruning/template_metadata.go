@@ -6,8 +6,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// TemplateMetadata finds nested metadata that loses its labels.
-var TemplateMetadata = &pass.Check{
+var templateMetadata = &pass.Check{
 	Name:     "pruning-template-metadata",
 	Severity: check.Warning,
 	Summary:  "The metadata of a nested template declares no properties, so its labels and annotations are dropped.",

@@ -12,8 +12,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// VersionsDisagree finds served versions that cannot hold each other's data.
-var VersionsDisagree = &pass.Check{
+var versionsDisagree = &pass.Check{
 	Name:     "pruning-versions-disagree",
 	Severity: check.Warning,
 	Summary:  "Served versions have different fields, and there is no conversion webhook.",
@@ -108,7 +107,7 @@ func showGap(p *pass.Pass, f *check.Finding, g gap) bool {
 	return b.ShowLossThrough(f, plan, g.lacks, g.node)
 }
 
-// gapsBelow compares the node of a gap in the making with its twin in the other version.
+// gapsBelow returns the gaps at and below g.node, whose counterpart in the other version is twin.
 func gapsBelow(g gap, twin *schema.Node) []gap {
 	n := g.node
 	if n.IsObjectMeta() && twin.IsObjectMeta() {
@@ -118,7 +117,9 @@ func gapsBelow(g gap, twin *schema.Node) []gap {
 		return []gap{g}
 	}
 	var gaps []gap
-	if n.Type != "array" && n.KeepsUnknown() && n.MapValue == nil && twin.Closed() {
+	// An old version is often left without a schema, and then loses only what the storage version does not declare.
+	defersToStorage := g.lacks.Storage && len(twin.Children) > 0
+	if n.Type != "array" && n.KeepsUnknown() && n.MapValue == nil && twin.Closed() && !defersToStorage {
 		gaps = append(gaps, gap{g.has, g.lacks, n, true})
 	}
 	for _, below := range slices.DeleteFunc(append(slices.Clone(n.Children), n.Item, n.MapValue), func(m *schema.Node) bool { return m == nil }) {

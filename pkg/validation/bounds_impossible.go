@@ -3,19 +3,16 @@ package validation
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/core/pass"
-	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// BoundsImpossible finds bounds that no value meets.
-var BoundsImpossible = &pass.Check{
+var boundsImpossible = &pass.Check{
 	Name:     "schema-bounds-impossible",
 	Severity: check.Error,
 	Summary:  "A field's bounds leave no valid value.",
@@ -32,17 +29,20 @@ var BoundsImpossible = &pass.Check{
 			if keyword == "" {
 				keyword, reason = impossibleRange(n)
 			}
-			if keyword == "" {
-				keyword, reason = impossiblePattern(p.Builder(v), n)
-			}
 			if keyword != "" {
-				f := p.ReportField(v, n, keyword, "no value of %s is valid: %s", n.Label(), reason)
-				f.Note, f.Help = "the API server refuses every object that sets the field", "correct the bounds"
-				f.Confined = p.Confined(v, n)
-				p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n}}, sample.Within(n))
+				reportNoValue(p, site{version: v, node: n, holder: n}, keyword, reason)
 			}
 		}
+		findImpossiblePatterns(p)
 	},
+}
+
+func reportNoValue(p *pass.Pass, s site, keyword, reason string) *check.Finding {
+	f := s.report(p, keyword, "no value of %s is valid: %s", s.node.Label(), reason)
+	f.Note, f.Help = "the API server refuses every object that sets the field", "correct the bounds"
+	f.Confined = p.Confined(s.version, s.node)
+	p.Builder(s.version).ShowRefusal(f, sample.Plan{{Node: s.node}}, refusalOf(s.node))
+	return f
 }
 
 func impossibleSize(n *schema.Node) (keyword, reason string) {
@@ -63,23 +63,6 @@ func impossibleSize(n *schema.Node) (keyword, reason string) {
 	default:
 		return "", ""
 	}
-}
-
-// textBeforeAnchor matches patterns such as /^a$/, whose slashes or quotes were meant as delimiters.
-var textBeforeAnchor = regexp.MustCompile(`^[^^(|\[\\]+\^`)
-
-func impossiblePattern(b *pass.Builder, n *schema.Node) (keyword, reason string) {
-	least, most := n.SizeRange()
-	// The search is too slow for every pattern, and lengths this roomy are hardly ever at odds with one.
-	const roomy = 32
-	if n.Type != "string" || n.Limits.Pattern == "" || len(n.Limits.Enum) > 0 || least <= 1 && most >= roomy && !textBeforeAnchor.MatchString(n.Limits.Pattern) {
-		return "", ""
-	}
-	values := pattern.Language{Patterns: []string{n.Limits.Pattern}, Least: int(min(least, math.MaxInt32)), Most: int(min(most, math.MaxInt32))}
-	if _, result := b.Shortest(values); result != pattern.Empty {
-		return "", ""
-	}
-	return "pattern", "no string of an allowed length matches the pattern " + text.Shorten(n.Limits.Pattern)
 }
 
 func impossibleRange(n *schema.Node) (keyword, reason string) {

@@ -6,11 +6,11 @@ import (
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// JunctorsImpossible finds oneOf, anyOf and not that no object meets.
-var JunctorsImpossible = &pass.Check{
+var junctorsImpossible = &pass.Check{
 	Name:     "schema-alternatives-impossible",
 	Severity: check.Error,
 	Summary:  "No combination of an object's fields meets its oneOf, anyOf or not.",
@@ -46,7 +46,7 @@ func findDeadAlternatives(p *pass.Pass, v *schema.Version, n *schema.Node) {
 	for _, branch := range slices.Concat(n.Limits.OneOf, n.Limits.AnyOf) {
 		for _, name := range branch.Required {
 			if n.Property(name) == nil && n.Closed() {
-				f := p.ReportField(v, n, "", "an alternative of %s requires %s, which is not declared, and so can never be chosen", n.Label(), name)
+				f := p.ReportField(v, n, "", "an alternative of %s requires %s, which is not declared, and so can never be chosen", n.Label(), text.Name(name))
 				f.Severity, f.Help = check.Warning, "declare the field, or correct its name"
 				f.SetField(n.Steps().Key(name))
 				p.Builder(v).ShowLoss(f, sample.Plan{{Node: n, Op: sample.AddKey, Key: name}}, n, name)

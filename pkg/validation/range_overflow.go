@@ -11,8 +11,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// RangeOverflow finds bounds that do not fit their field's type and format.
-var RangeOverflow = &pass.Check{
+var rangeOverflow = &pass.Check{
 	Name:     "schema-bound-out-of-range",
 	Severity: check.Error,
 	Summary:  "A bound does not fit the field's type and format, such as a maximum above 2147483647 on an int32.",

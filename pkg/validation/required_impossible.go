@@ -6,11 +6,11 @@ import (
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// RequiredImpossible finds required fields that are gone before they are checked.
-var RequiredImpossible = &pass.Check{
+var requiredImpossible = &pass.Check{
 	Name:     "schema-required-impossible",
 	Severity: check.Error,
 	Summary:  "A required field is removed before validation, so no object can have it.",
@@ -26,7 +26,7 @@ var RequiredImpossible = &pass.Check{
 		for v, n := range p.Nodes() {
 			for _, name := range requiredNames(n) {
 				if n.Property(name) == nil && n.Closed() || n.IsObjectMeta() && !schema.IsObjectMetaField(name) {
-					f := reportRequired(p, v, n, name, "%s requires %s, which it cannot hold", n.Label(), name)
+					f := reportRequired(p, v, n, name, "%s requires %s, which it cannot hold", n.Label(), text.Name(name))
 					f.Note = "the API server prunes the field, then refuses the object for lacking it"
 					f.Help = "declare the field, or take it out of required"
 					if known := closest(name, childNames(n)); known != "" {

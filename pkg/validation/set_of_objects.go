@@ -7,8 +7,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// SetOfObjects finds sets that server-side apply cannot handle.
-var SetOfObjects = &pass.Check{
+var setOfObjects = &pass.Check{
 	Name:        "schema-set-of-objects",
 	Severity:    check.Warning,
 	Summary:     "A list of type set has objects or lists as items.",

@@ -14,7 +14,7 @@ var TooLargeToApply = &pass.Check{
 	Severity: check.Warning,
 	Summary:  "The CRD is too large for client-side apply.",
 	Explanation: "kubectl apply and Argo CD copy the whole manifest into an annotation by default, and annotations are " +
-		"limited to 256 KiB. Server-side apply, kubectl create and Helm work.",
+		"limited to 256 KiB. Server-side apply, kubectl create and Helm work. Admission says nothing about it.",
 	Example: `# With 300 KiB of descriptions, as an embedded pod template has
 template: {type: string, description: ...}`,
 	Remedy: "Tell users to apply it with --server-side, or drop descriptions (controller-gen crd:maxDescLen=0).",

@@ -20,7 +20,7 @@ var TooLargeToStore = &pass.Check{
 		"this only warns, since the cluster's limit may have been raised.",
 	Example: `# With 1600 KiB of descriptions, as several versions with several pod templates have
 template: {type: string, description: ...}`,
-	Remedy:  "Drop descriptions (controller-gen crd:maxDescLen=0) or old versions.",
+	Remedy: "Drop descriptions (controller-gen crd:maxDescLen=0) or old versions.",
 	Run: func(p *pass.Pass) {
 		if size := p.CRD.Size; size.Stored > etcdRequestBytes || size.Manifest > serverRequestBytes {
 			f := p.Report(nil, "the CRD takes %d KiB as JSON, and etcd stores at most %d KiB by default", size.Manifest>>10, etcdRequestBytes>>10)

@@ -22,6 +22,8 @@ type CRD struct {
 	// Versions is in the order of spec.versions.
 	Versions []*Version
 	Size     Size
+	// DroppedKeys are the keys of the manifest that the API server does not store.
+	DroppedKeys []fieldpath.Pointer
 }
 
 // Version is one entry of spec.versions.
