@@ -30,7 +30,7 @@ var boundsImpossible = &pass.Check{
 				keyword, reason = impossibleRange(n)
 			}
 			if keyword != "" {
-				reportNoValue(p, site{version: v, node: n, holder: n}, keyword, reason)
+				reportNoValue(p, ownSite(v, n), keyword, reason)
 			}
 		}
 		findImpossiblePatterns(p)

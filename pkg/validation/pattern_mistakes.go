@@ -52,7 +52,12 @@ func (kind patternMistake) report(p *pass.Pass, s site, mistake pattern.Mistake)
 	f := s.report(p, "pattern", "%s", kind.describe(text.ShortenAt(source, mistake.Part), mistake.Part))
 	f.SetCause(source)
 	f.Witness, f.Claim, f.Note = proof.Witness, proof.Claim, proof.Note
-	_, meant := text.ShortenBoth(source, mistake.Meant)
+	// A pattern is of most use whole, to be copied.
+	const longestWhole = 400
+	meant := mistake.Meant
+	if len(meant) > longestWhole {
+		_, meant = text.ShortenBoth(source, meant)
+	}
 	f.Help = "did you mean " + meant + "?"
 }
 

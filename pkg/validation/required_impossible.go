@@ -23,16 +23,9 @@ var requiredImpossible = &pass.Check{
     host: {type: string}`,
 	Remedy: "Correct the name in required, or declare the field. Never require status.",
 	Run: func(p *pass.Pass) {
-		for v, n := range p.Nodes() {
-			for _, name := range requiredNames(n) {
-				if n.Property(name) == nil && n.Closed() || n.IsObjectMeta() && !schema.IsObjectMetaField(name) {
-					f := reportRequired(p, v, n, name, "%s requires %s, which it cannot hold", n.Label(), text.Name(name))
-					f.Note = "the API server prunes the field, then refuses the object for lacking it"
-					f.Help = "declare the field, or take it out of required"
-					if known := closest(name, childNames(n)); known != "" {
-						f.Help = "did you mean " + known + "?"
-					}
-				}
+		for _, s := range sitesOf(p) {
+			if !s.alternative {
+				findRequiredUndeclared(p, s)
 			}
 		}
 		for _, v := range p.Served() {
@@ -43,26 +36,31 @@ var requiredImpossible = &pass.Check{
 	},
 }
 
-func findRequiredStatus(p *pass.Pass, v *schema.Version) {
-	root := v.Root()
-	status := root.Property("status")
-	byKeyword := slices.Contains(requiredNames(root), "status") && (status != nil || !root.Closed())
-	byRule := status != nil && p.RulesRequire(v, status)
-	if byKeyword || byRule {
-		f := reportRequired(p, v, root, "status", "no object can be created: status is required, and the status subresource is on")
-		f.Note, f.Help = "the API server strips status from every create, then refuses the object for lacking it", "do not require status"
+func findRequiredUndeclared(p *pass.Pass, s site) {
+	n := s.node
+	for _, name := range s.limits.Required {
+		pruned := n.Property(name) == nil && n.Closed() || n.IsObjectMeta() && !schema.IsObjectMetaField(name)
+		if !pruned {
+			continue
+		}
+		f := reportRequired(p, s, name, "%s requires %s, which it cannot hold", n.Label(), text.Name(name))
+		f.Note = "the API server prunes the field, then refuses the object for lacking it"
+		f.Help = "declare the field, or take it out of required"
+		if known := closest(name, childNames(n)); known != "" {
+			f.Help = "did you mean " + known + "?"
+		}
 	}
 }
 
-func requiredNames(n *schema.Node) []string {
-	if len(n.Limits.AllOf) == 0 {
-		return n.Limits.Required
+func findRequiredStatus(p *pass.Pass, v *schema.Version) {
+	root := v.Root()
+	status := root.Property("status")
+	byKeyword := slices.Contains(root.RequiredNames(), "status") && (status != nil || !root.Closed())
+	byRule := status != nil && p.RulesRequire(v, status)
+	if byKeyword || byRule {
+		f := reportRequired(p, ownSite(v, root), "status", "no object can be created: status is required, and the status subresource is on")
+		f.Note, f.Help = "the API server strips status from every create, then refuses the object for lacking it", "do not require status"
 	}
-	var names []string
-	for _, limits := range n.Conjuncts() {
-		names = append(names, limits.Required...)
-	}
-	return names
 }
 
 func childNames(n *schema.Node) []string {
@@ -73,12 +71,13 @@ func childNames(n *schema.Node) []string {
 	return names
 }
 
-func reportRequired(p *pass.Pass, v *schema.Version, n *schema.Node, name, format string, args ...any) *check.Finding {
-	f := p.ReportField(v, n, "required", format, args...)
+func reportRequired(p *pass.Pass, s site, name, format string, args ...any) *check.Finding {
+	v, n := s.version, s.node
+	f := s.report(p, "required", format, args...)
 	f.SetField(n.Steps().Key(name))
 	f.Confined = p.Confined(v, n)
 	p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n}}, func(broken *schema.Violation) bool {
-		return broken.Node == n && (broken.Keyword == "required" || broken.Keyword == "allOf" || broken.Rule != nil && name == "status")
+		return broken.Node == s.holder && (broken.Keyword == "required" || broken.Keyword == "allOf" || broken.Rule != nil && name == "status")
 	})
 	return f
 }

@@ -26,13 +26,18 @@ type site struct {
 	alternative bool
 }
 
+// ownSite returns the site of a field's own schema.
+func ownSite(v *schema.Version, n *schema.Node) site {
+	return site{version: v, node: n, limits: n.Limits, holder: n}
+}
+
 // sitesOf returns the sites of every schema of the pass.
 func sitesOf(p *pass.Pass) []site {
 	return pass.Memo(p, "sites", func() []site {
 		var sites []site
 		for v, n := range p.Nodes() {
 			if n.ValueValidation != nil {
-				sites = site{version: v, node: n, limits: n.Limits, holder: n}.appendWithBranches(sites)
+				sites = ownSite(v, n).appendWithBranches(sites)
 			}
 		}
 		return sites

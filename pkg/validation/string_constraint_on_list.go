@@ -50,8 +50,10 @@ func hasLimit(n *schema.Node, source, format string) bool {
 }
 
 func checkPatternOnList(p *pass.Pass, s site, item *schema.Node) {
-	ofItem := site{version: s.version, node: item, limits: s.limits}
-	if value, found := difference(p, ofItem, "", s.limits.Pattern); found {
+	const anyString = ""
+	onItem := s
+	onItem.node = item
+	if value, found := difference(p, onItem, anyString, s.limits.Pattern); found {
 		reportOnList(p, s, item, "pattern", s.limits.Pattern, value)
 	}
 }

@@ -50,12 +50,11 @@ func (p *Pass) canDoWithout(v *schema.Version, n *schema.Node) bool {
 func (p *Pass) canLeaveOut(v *schema.Version, n *schema.Node) bool {
 	parent := n.Parent
 	least, _ := parent.SizeRange()
-	required := parent.RequiredNames()
 	if n.Step != schema.Property {
-		return least == 0 && len(required) == 0
+		return least == 0 && len(parent.RequiredNames()) == 0
 	}
 	switch {
-	case !n.Optional(), n.AlwaysThere(), slices.Contains(required, n.Name):
+	case !n.Optional(), n.AlwaysThere(), slices.Contains(parent.RequiredNames(), n.Name):
 		return false
 	case parent.Closed() && !parent.IsResource() && least >= int64(len(parent.Children)):
 		return false
