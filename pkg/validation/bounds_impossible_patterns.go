@@ -73,8 +73,10 @@ func gatherStringLimits(sites []site) map[*schema.Node]*stringLimits {
 // so it runs only where the pattern's shape leaves a doubt.
 func allowsNothing(p *pass.Pass, s site, limits stringLimits) bool {
 	shape := pattern.ShapeOf(limits.patterns[0])
-	shortestFits := limits.least <= max(shape.Least, 1) && max(shape.Least, limits.least) <= min(limits.most, shape.Most)
-	if len(limits.patterns) == 1 && shortestFits && !shape.InnerAnchor {
+	if pattern.Valid(limits.patterns[0]) && max(shape.Least, limits.least) > min(shape.Most, limits.most) {
+		return true
+	}
+	if len(limits.patterns) == 1 && limits.least <= max(shape.Least, 1) && !shape.InnerAnchor {
 		return false
 	}
 	patterns := slices.Compact(slices.Sorted(slices.Values(limits.patterns)))

@@ -27,6 +27,7 @@ import (
 
 // server is an API server together with an engine for its release.
 type server struct {
+	config *rest.Config
 	client *dynamic.DynamicClient
 	engine *engine.Engine
 }
@@ -43,7 +44,7 @@ func newServer(t *testing.T) *server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &server{dynamic.NewForConfigOrDie(config), engine.New(engine.Options{Release: release})}
+	return &server{config, dynamic.NewForConfigOrDie(config), engine.New(engine.Options{Release: release})}
 }
 
 func (s *server) decode(t *testing.T, manifest map[string]any) *crd.CRD {
