@@ -15,8 +15,8 @@ type crdFlags struct {
 
 func bindCRDFlags(command *cobra.Command, s *Session) *crdFlags {
 	c, flags := new(crdFlags), command.Flags()
-	flags.StringArrayVar(&c.paths, "crds", nil, "use the CRDs at this `path` without judging them (repeatable)")
-	flags.BoolVar(&s.UseCluster, "cluster", false, "use the cluster's CRDs without judging them")
+	flags.StringArrayVar(&c.paths, "crds", nil, "use the CRDs at this `path` without reviewing them (repeatable)")
+	flags.BoolVar(&s.UseCluster, "cluster", false, "use the cluster's CRDs without reviewing them")
 	flags.BoolVar(&c.required, "require-crds", false, "fail on a custom resource that has no CRD")
 	return c
 }
@@ -28,10 +28,10 @@ func (c *crdFlags) input(s *Session, paths []string) run.CheckInput {
 func newCheck() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check PATH...",
-		Short: "Judge the CRDs and custom resources in files",
-		Long: `Judge the CRDs and custom resources in files, folders or - (standard input).
+		Short: "Review the CRDs and custom resources in files",
+		Long: `Review the CRDs and custom resources in files, folders or - (standard input).
 
-A custom resource is judged against its CRD from the same input, from --crds or
+A custom resource is reviewed against its CRD from the same input, from --crds or
 from --cluster. Objects of other kinds are counted as skipped.`,
 		Example: `  crdguard check config/crd
   crdguard check --crds config/crd config/samples

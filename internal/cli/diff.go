@@ -14,7 +14,7 @@ func newDiff() *cobra.Command {
 		Use:   "diff {OLD NEW | --cluster NEW...}",
 		Short: "Tell what an update of CRDs would do to stored objects",
 		Long: `Say what admission would say of an update. OLD and NEW are files, folders or -,
-and their CRDs are paired by name. A CRD that only OLD has is judged as deleted.
+and their CRDs are paired by name. A CRD that only OLD has is reviewed as deleted.
 
 A breaking change is an error until the stored objects show that it harms none.
 Supply them with --objects, or read them and the old CRDs with --cluster.`,
@@ -22,6 +22,7 @@ Supply them with --objects, or read them and the old CRDs with --cluster.`,
   helm template my-chart --include-crds | crdguard diff --cluster -`,
 	}
 	s := NewSession(command, report.Formats...).WithFiles().WithStoredObjects()
+	s.fleet = true
 	command.Flags().BoolVar(&s.UseCluster, "cluster", false, "take the old CRDs and the stored objects from the cluster")
 	objects := command.Flags().StringArray("objects", nil, "take the stored objects from this `path` (repeatable)")
 	command.Args = func(command *cobra.Command, paths []string) error {
@@ -35,7 +36,7 @@ Supply them with --objects, or read them and the old CRDs with --cluster.`,
 		if s.UseCluster {
 			oldPaths, newPaths = nil, paths
 		}
-		input := run.DiffInput{Old: s.Find(oldPaths...), New: s.Find(newPaths...), Objects: s.Find(*objects...)}
+		input := run.DiffInput{Old: s.Find(oldPaths...), New: s.Find(newPaths...), Objects: s.Find(*objects...), ObjectPaths: *objects}
 		work := func(runner *run.Runner) error { return runner.Diff(command.Context(), input) }
 		return s.Run(work, s.ToOutput)
 	}

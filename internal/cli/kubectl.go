@@ -44,6 +44,15 @@ func (k *kubectlFlags) load(name string) clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
 }
 
+// contextName returns the name of the context that is used when name is asked for. In a pod there is none.
+func (k *kubectlFlags) contextName(name string) string {
+	if name != "" {
+		return name
+	}
+	raw, _ := k.load("").RawConfig() // restConfig reports a kubeconfig that cannot be read.
+	return raw.CurrentContext
+}
+
 func (k *kubectlFlags) restConfig(context string) (*rest.Config, error) {
 	config, err := k.load(context).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {

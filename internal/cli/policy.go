@@ -9,7 +9,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/engine"
 )
 
-const policyFile = ".crdguard.yaml"
+// policyFiles are the names of a policy file. Of two in one folder, the first counts.
+var policyFiles = []string{".crdguard.yaml", ".crdguard.yml"}
 
 func loadPolicy(path string) (*engine.Policy, error) {
 	if path == "" {
@@ -35,8 +36,10 @@ func findPolicy() string {
 		return err == nil
 	}
 	for folder, _ := os.Getwd(); ; folder = filepath.Dir(folder) {
-		if path := filepath.Join(folder, policyFile); exists(path) {
-			return path
+		for _, name := range policyFiles {
+			if path := filepath.Join(folder, name); exists(path) {
+				return path
+			}
 		}
 		if exists(filepath.Join(folder, ".git")) || folder == filepath.Dir(folder) {
 			return ""

@@ -25,14 +25,14 @@ Findings go to standard error.`,
 	s, flags := NewSession(command, formatYAML, report.JSON).WithFiles(), command.Flags()
 	crds := bindCRDFlags(command, s)
 	var input run.PreviewInput
-	old := flags.StringArray("old", nil, "judge as updates of the objects at this `path` (repeatable)")
+	old := flags.StringArray("old", nil, "review as updates of the objects at this `path` (repeatable)")
 	flags.BoolVar(&input.Explain, "diff", false, "print only what changes, and why")
 	flags.StringVar(&input.Author.User, "author", "", "user `name` for the change-cause")
 	flags.StringVar(&input.Author.Manager, "field-manager", "kubectl-client-side-apply", "field manager's `name` for the change-cause")
 
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		input.CheckInput, input.Old = crds.input(s, paths), s.Find(*old...)
-		layout := s.previewLayout(command, input.Explain)
+		layout := s.previewLayout(input.Explain)
 		input.Render = layout.render
 		var objects []run.Rendered
 		work := func(runner *run.Runner) (err error) {

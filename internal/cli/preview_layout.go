@@ -1,13 +1,12 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
-	yamlv2 "go.yaml.in/yaml/v2"
 
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
@@ -15,61 +14,85 @@ import (
 )
 
 // previewLayout is one of preview's outputs: how to render an object, and how to put the results together.
+// join leaves errors to its writer, which keeps the first.
 type previewLayout struct {
 	render func(run.Previewed) ([]byte, error)
-	join   func(io.Writer, [][]byte) error
+	join   func(*bufio.Writer, []run.Rendered)
 }
 
-func (s *Session) previewLayout(command *cobra.Command, changesOnly bool) previewLayout {
+func (s *Session) previewLayout(changesOnly bool) previewLayout {
 	switch {
 	case changesOnly && s.Output == report.JSON:
-		return previewLayout{changesAsJSON, func(out io.Writer, texts [][]byte) error {
-			return report.WriteJSON(out, map[string]any{"objects": rawJSON(texts)})
+		return previewLayout{changesAsJSON, func(out *bufio.Writer, objects []run.Rendered) {
+			fmt.Fprint(out, "{\n  \"objects\": ")
+			writeJSONItems(out, objects)
+			fmt.Fprint(out, "\n}\n")
 		}}
 	case changesOnly:
 		palette := s.Palette()
 		return previewLayout{func(p run.Previewed) ([]byte, error) { return changesAsText(p, palette), nil }, joinWith("")}
 	case s.Output == report.JSON:
-		return previewLayout{func(p run.Previewed) ([]byte, error) { return json.Marshal(p.Object) }, joinAsList}
+		return previewLayout{func(p run.Previewed) ([]byte, error) { return printableJSON(p.Object), nil }, joinAsList}
 	default:
-		// kubectl's YAML library quotes just what kubectl would otherwise misread.
-		return previewLayout{func(p run.Previewed) ([]byte, error) { return yamlv2.Marshal(p.Object) }, joinWith("---\n")}
+		return previewLayout{func(p run.Previewed) ([]byte, error) { return printableYAML(p.Object) }, joinWith("---\n")}
 	}
 }
 
 func (l previewLayout) write(command *cobra.Command, objects []run.Rendered) error {
-	texts := make([][]byte, len(objects))
-	for i, object := range objects {
-		texts[i] = object.Text
+	for _, object := range objects {
 		for _, warning := range object.Warnings {
 			command.PrintErrln("warning:", text.Printable(report.ObjectName(object.Name)+": "+warning))
 		}
 	}
-	return l.join(command.OutOrStdout(), texts)
+	out := bufio.NewWriter(command.OutOrStdout())
+	l.join(out, objects)
+	return out.Flush()
 }
 
-func joinWith(separator string) func(io.Writer, [][]byte) error {
-	return func(out io.Writer, texts [][]byte) error {
-		_, err := out.Write(bytes.Join(texts, []byte(separator)))
-		return err
+func joinWith(separator string) func(*bufio.Writer, []run.Rendered) {
+	return func(out *bufio.Writer, objects []run.Rendered) {
+		for i, object := range objects {
+			if i > 0 {
+				fmt.Fprint(out, separator)
+			}
+			fmt.Fprintf(out, "%s", object.Text)
+		}
 	}
 }
+
+// printableJSON returns compact JSON, in which the results wait with a third of the memory.
+func printableJSON(value any) []byte { return text.PrintableJSON([]byte(text.ShowWhole(value))) }
 
 // joinAsList follows kubectl: one object stands alone, and any other number is a List.
-func joinAsList(out io.Writer, texts [][]byte) error {
-	items := rawJSON(texts)
-	if len(items) == 1 {
-		return report.WriteJSON(out, items[0])
+func joinAsList(out *bufio.Writer, objects []run.Rendered) {
+	if len(objects) == 1 {
+		fmt.Fprintln(out, indentJSON(objects[0].Text, ""))
+		return
 	}
-	return report.WriteJSON(out, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+	fmt.Fprint(out, "{\n  \"apiVersion\": \"v1\",\n  \"items\": ")
+	writeJSONItems(out, objects)
+	fmt.Fprint(out, ",\n  \"kind\": \"List\"\n}\n")
 }
 
-func rawJSON(texts [][]byte) []json.RawMessage {
-	raw := make([]json.RawMessage, len(texts))
-	for i, text := range texts {
-		raw[i] = text
+// writeJSONItems writes an array below a top-level key. An encoder would hold all of its text in memory, twice.
+func writeJSONItems(out *bufio.Writer, objects []run.Rendered) {
+	if len(objects) == 0 {
+		fmt.Fprint(out, "[]")
+		return
 	}
-	return raw
+	const indent = "    "
+	separator := "["
+	for _, object := range objects {
+		fmt.Fprint(out, separator, "\n", indent, indentJSON(object.Text, indent))
+		separator = ","
+	}
+	fmt.Fprint(out, "\n  ]")
+}
+
+func indentJSON(compact []byte, prefix string) string {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, compact, prefix, "  ") // It fails only on what is not JSON.
+	return indented.String()
 }
 
 func changesAsText(object run.Previewed, palette report.Palette) []byte {
@@ -100,5 +123,5 @@ func changesAsJSON(object run.Previewed) ([]byte, error) {
 			changes[i]["after"] = change.After
 		}
 	}
-	return json.Marshal(map[string]any{"object": object.Name, "changes": changes})
+	return printableJSON(map[string]any{"object": object.Name, "changes": changes}), nil
 }

@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
-	"github.com/crdguard/crdguard/internal/cluster"
+	"github.com/crdguard/crdguard/internal/core/text"
+	"github.com/crdguard/crdguard/internal/version"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -33,6 +36,9 @@ type Session struct {
 	config, kubernetesVersion string
 	allowEmpty, allAffected   bool
 
+	// fleet lets --context repeat.
+	fleet bool
+
 	stdinUsed bool
 	// findErr is the first error of Find.
 	findErr error
@@ -47,7 +53,7 @@ func NewSession(command *cobra.Command, formats ...report.Format) *Session {
 	choose(command, &s.failOn, "fail-on", "", "mildest finding that gives exit status 1", "error", "warning", "note", never)
 	flags.StringVar(&s.baseline, "baseline", "", "ignore the findings recorded in this `file`")
 	flags.StringVar(&s.writeBaseline, "write-baseline", "", "record this run's findings in a `file` for --baseline")
-	flags.StringVar(&s.config, "config", "", "policy `file` (default: the nearest "+policyFile+")")
+	flags.StringVar(&s.config, "config", "", "policy `file` (default: the nearest "+strings.Join(policyFiles, " or ")+")")
 	flags.StringVar(&s.kubernetesVersion, "kubernetes-version", "", "review as this `release` would (default: the cluster's, else the newest known)")
 	s.kubectl.bind(flags)
 	return s
@@ -98,31 +104,20 @@ func (s *Session) Run(work func(*run.Runner) error, write func(*report.Report) e
 		return err
 	}
 	out := report.NewCollector(filter)
-	runner := &run.Runner{Out: out, Namespace: s.kubectl.overrides.Context.Namespace, AllowEmpty: s.allowEmpty}
+	started := time.Now()
 	if s.UseCluster {
-		context := ""
-		if len(s.kubectl.contexts) > 1 {
-			return errors.New("give only one --context")
-		} else if len(s.kubectl.contexts) == 1 {
-			context = s.kubectl.contexts[0]
-		}
-		if runner.Config, err = s.kubectl.restConfig(context); err != nil {
-			return err
-		}
-		if runner.Cluster, err = cluster.New(runner.Config); err != nil {
-			return err
-		}
-		if s.kubernetesVersion == "" {
-			if options.Release, err = runner.Cluster.Release(s.command.Context()); err != nil {
-				return err
-			}
-		}
+		err = s.runOnClusters(out, options, work)
+	} else {
+		err = work(s.newRunner(out, options))
 	}
-	runner.Engine = engine.New(options)
-	if err := work(runner); err != nil {
+	if err != nil {
 		return err
 	}
-	return s.conclude(out, write)
+	return s.conclude(out, started, write)
+}
+
+func (s *Session) newRunner(out *report.Collector, options engine.Options) *run.Runner {
+	return &run.Runner{Engine: engine.New(options), Out: out, Namespace: s.kubectl.overrides.Context.Namespace, AllowEmpty: s.allowEmpty}
 }
 
 func (s *Session) filter() (filter report.Filter, err error) {
@@ -159,19 +154,26 @@ func (s *Session) engineOptions(filter report.Filter) (engine.Options, error) {
 	return options, nil
 }
 
-// conclude writes the baseline if one is wanted, hands the report to write, and returns ErrFailed if it fails.
-func (s *Session) conclude(out *report.Collector, write func(*report.Report) error) error {
-	if s.writeBaseline != "" {
+// conclude writes the baseline if one is wanted, hands the report to write, and returns the command's error.
+func (s *Session) conclude(out *report.Collector, started time.Time, write func(*report.Report) error) error {
+	result := out.Report()
+	result.Checks = engine.Checks()
+	if len(result.Clusters) > 0 {
+		result.Time, result.Version = started.UTC().Truncate(time.Second), version.String()
+	}
+	complete := len(result.Incomplete) == 0
+	// A baseline from a part of the work would lose the entries of the rest.
+	if s.writeBaseline != "" && complete {
 		if err := out.Baseline().Save(s.writeBaseline); err != nil {
 			return err
 		}
 	}
-	result := out.Report()
-	result.Checks = engine.Checks()
-	if err := write(result); err != nil {
+	switch err := write(result); {
+	case err != nil:
 		return err
-	}
-	if result.Failed() {
+	case !complete:
+		return fmt.Errorf("the report is incomplete: %s", text.List(result.Incomplete))
+	case result.Failed():
 		return ErrFailed
 	}
 	return nil

@@ -55,18 +55,24 @@ func New(config *rest.Config) (*Client, error) {
 
 // Release returns the known release closest to the one that the API server behaves as.
 func (c *Client) Release(ctx context.Context) (crd.Release, error) {
+	_, release, err := c.Version(ctx)
+	return release, err
+}
+
+// Version returns the version that the API server gives, such as v1.34.3, and its Release.
+func (c *Client) Version(ctx context.Context) (string, crd.Release, error) {
 	var info version.Info
 	if err := fetch(ctx, c.rest.Get().AbsPath("version"), &info); err != nil {
-		return 0, fmt.Errorf("read the cluster's version: %w", err)
+		return "", 0, fmt.Errorf("read the cluster's version: %w", err)
 	}
 	if minor, err := strconv.ParseUint(info.EmulationMinor, 10, 16); err == nil {
-		return schema.NearestRelease(uint(minor)), nil
+		return info.GitVersion, schema.NearestRelease(uint(minor)), nil
 	}
 	parsed, err := utilversion.ParseGeneric(info.GitVersion)
 	if err != nil {
-		return 0, fmt.Errorf("read the cluster's version: %w", err)
+		return "", 0, fmt.Errorf("read the cluster's version: %w", err)
 	}
-	return schema.NearestRelease(parsed.Minor()), nil
+	return info.GitVersion, schema.NearestRelease(parsed.Minor()), nil
 }
 
 // ServiceExists reports whether the cluster has the Service.
@@ -83,14 +89,11 @@ func (c *Client) ServiceExists(ctx context.Context, namespace, name string) (boo
 
 // Resource asks discovery about a kind. It returns nil if the cluster does not serve it.
 func (c *Client) Resource(ctx context.Context, kind runtimeschema.GroupVersionKind) (*metav1.APIResource, error) {
-	root := "apis"
-	if kind.Group == "" {
-		root = "api"
-	} else if len(rest.IsValidPathSegmentName(kind.Group)) > 0 {
+	if len(rest.IsValidPathSegmentName(kind.Group)) > 0 {
 		return nil, nil
 	}
 	var list metav1.APIResourceList
-	err := fetch(ctx, c.rest.Get().AbsPath(root, kind.Group).Resource(kind.Version), &list)
+	err := fetch(ctx, c.rest.Get().AbsPath(groupPath(kind.Group)).Resource(kind.Version), &list)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("discover %s: %w", kind.GroupVersion(), err)
 	}
@@ -101,6 +104,13 @@ func (c *Client) Resource(ctx context.Context, kind runtimeschema.GroupVersionKi
 		}
 	}
 	return nil, nil
+}
+
+func groupPath(group string) string {
+	if group == "" {
+		return "api"
+	}
+	return "apis/" + group
 }
 
 // fetch decodes the response into result.

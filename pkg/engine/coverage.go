@@ -15,6 +15,8 @@ var InputInvalid = &pass.Check{
 	Explanation: "It is not valid YAML or JSON, repeats a key, is an unrendered template, or is past a limit of size or " +
 		"nesting. The other documents are still judged. Outside a CRD a repeated key is a warning, since kubectl takes the last.",
 	Example: `# File
+apiVersion: example.com/v1
+kind: Broker
 metadata:
   name: {{ .Values.name }}`,
 	Remedy: "Correct the file, or render it first.",
@@ -39,12 +41,12 @@ var ObjectsUnread = &pass.Check{
 	Name:        "stored-objects-unread",
 	Severity:    check.Warning,
 	Summary:     "An audit could not list a CRD's objects.",
-	Explanation: "The user may not list them, or the conversion webhook is down. The CRD itself is still judged.",
+	Explanation: "The user may not list them, the kind is not served, or the API server kept failing. The CRD itself is still checked.",
 	Example: `# Installed
 size: {type: integer}
 ---
 # Unreadable: the user may list CRDs and nothing else`,
-	Remedy: "Grant list on the kind, or mend the conversion webhook.",
+	Remedy: "Grant list on the kind, or run the audit again.",
 }
 
 // CheckCrashed reports a fault of crdguard's own.

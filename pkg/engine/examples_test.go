@@ -18,10 +18,14 @@ import (
 	"github.com/crdguard/crdguard/test/fixture"
 )
 
-type forbiddenStore struct{}
+type unreadableStore struct{}
 
-func (forbiddenStore) Pages(context.Context, *crd.CRD, string, int) iter.Seq2[upgrade.Page, error] {
+func (unreadableStore) Pages(_ context.Context, c *crd.CRD, _ string, _ int) iter.Seq2[upgrade.Page, error] {
 	return func(yield func(upgrade.Page, error) bool) {
+		if c.Definition().Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter {
+			yield(upgrade.Page{}, apierrors.NewInternalError(errors.New("conversion webhook for example.com/v1, Kind=Widget failed")))
+			return
+		}
 		yield(upgrade.Page{}, apierrors.NewForbidden(runtimeschema.GroupResource{Resource: "widgets"}, "", errors.New("no right to list")))
 	}
 }
@@ -51,7 +55,7 @@ func runExample(t *testing.T, example fixture.Example) (findings []check.Finding
 		request.Cluster.Objects = upgrade.Supplied(example.Stored)
 	}
 	if example.Unreadable {
-		request.Cluster.Objects = forbiddenStore{}
+		request.Cluster.Objects = unreadableStore{}
 	}
 	return append(findings, e.Review(t.Context(), request).Findings...)
 }
@@ -66,7 +70,7 @@ func TestEachCheckFindsItsOwnExample(t *testing.T) {
 				return // No input crashes a check, so a test of its own makes one crash.
 			}
 			example := fixture.ParseExample(t, c.Example)
-			if example.File != "" || example.Installed {
+			if example.File != "" {
 				return // The command line reads files, and its tests run these.
 			}
 			findings := runExample(t, example)

@@ -21,9 +21,9 @@ var (
 	provingChecks = slices.DeleteFunc(slices.Clone(faultChecks), func(c *pass.Check) bool { return c.Severity == check.Note })
 	noteChecks    = slices.DeleteFunc(slices.Clone(faultChecks), func(c *pass.Check) bool { return c.Severity != check.Note })
 
-	allChecks = slices.SortedFunc(slices.Values(slices.Concat(refusalChecks, faultChecks, upgrade.Checks, []*pass.Check{
+	allChecks = slices.SortedFunc(slices.Values(slices.Concat(refusalChecks, faultChecks, upgrade.Checks, upgrade.AuditChecks, []*pass.Check{
 		validation.UnknownKeyword, validation.NameConflict, validation.ObjectInvalid, validation.ObjectUnknownField, validation.StoredInvalid,
-		InputInvalid, KindUnknown, ObjectsUnread, CheckCrashed, SearchLimit,
+		InputInvalid, KindUnknown, ObjectsUnread, CheckCrashed, SearchLimit, tokenLeft,
 	})), func(a, b *pass.Check) int { return cmp.Compare(a.Name, b.Name) })
 )
 

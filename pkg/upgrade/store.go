@@ -19,6 +19,8 @@ type Cluster struct {
 	// Converter calls the conversion webhook of the new CRD, or is nil. An error that wraps
 	// errors.ErrUnsupported says that the webhook cannot be reached from here.
 	Converter apiserver.Converter
+	// DeniedDeletion, for an audit, says what shows that a deletion of the CRD is being denied, or returns "". It may be nil.
+	DeniedDeletion func(ctx context.Context, c *crd.CRD) string
 }
 
 // Store gives the objects of a CRD.

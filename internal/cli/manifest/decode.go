@@ -76,7 +76,7 @@ func (d *decoder) decode() {
 		// Other programs' YAML is spared kubectl's rules for keys and values, unless a manifest may hide in it.
 		switch {
 		case result.fault == nil:
-		case !result.wellFormed || strings.Contains(d.text, "apiVersion"):
+		case !result.wellFormed || strings.Contains(d.text, "apiVersion") || strings.Contains(d.text, "kind:"):
 			d.Shape = Manifest
 			d.faults = append(d.faults, asTemplate(d.text, result.fault))
 		case d.Shape == Empty:

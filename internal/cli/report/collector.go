@@ -30,26 +30,38 @@ func (f Filter) Mildest() check.Severity {
 
 // Collector builds a report. It is safe for concurrent use, and the order of calls does not show in the result.
 type Collector struct {
+	*collected
+	// context labels what is added, in a report on several clusters.
+	context string
+}
+
+// collected is shared by the collectors of one report.
+type collected struct {
 	filter Filter
 
 	mu      sync.Mutex
 	report  Report
 	skipped map[string]int
-	byCRD   map[string]*CRDSummary
-	audited []string
+	byCRD   map[rowKey]*CRDSummary
+	audited []rowKey
 	hidden  int
 }
+
+type rowKey struct{ context, crd string }
 
 // NewCollector returns an empty collector.
 func NewCollector(filter Filter) *Collector {
 	if filter.Record {
 		filter.Baseline = NewBaseline()
 	}
-	return &Collector{
+	return &Collector{collected: &collected{
 		filter: filter, report: Report{Findings: []Finding{}, FailOn: filter.FailOn},
-		skipped: map[string]int{}, byCRD: map[string]*CRDSummary{},
-	}
+		skipped: map[string]int{}, byCRD: map[rowKey]*CRDSummary{},
+	}}
 }
+
+// InContext returns a collector for the same report, which labels what it adds with a kubeconfig context.
+func (c *Collector) InContext(name string) *Collector { return &Collector{c.collected, name} }
 
 // Add adds findings that have no place in a file.
 func (c *Collector) Add(findings []check.Finding) { c.AddAt(manifest.Position{}, findings) }
@@ -82,7 +94,7 @@ func (c *Collector) admit(file string, findings []check.Finding) (listed []Findi
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i := range findings {
-		f := Finding{Finding: findings[i]}
+		f := Finding{Finding: findings[i], Context: c.context}
 		f.File, f.Claim = file, nil
 		if c.covered(&f) {
 			c.hidden++
@@ -118,14 +130,15 @@ func (c *Collector) list(findings []Finding, positions []manifest.Position) {
 }
 
 func (c *Collector) row(name string) *CRDSummary {
-	if c.byCRD[name] == nil {
-		c.byCRD[name] = &CRDSummary{Name: name}
+	key := rowKey{c.context, name}
+	if c.byCRD[key] == nil {
+		c.byCRD[key] = &CRDSummary{Context: c.context, Name: name}
 	}
-	return c.byCRD[name]
+	return c.byCRD[key]
 }
 
-// Judged counts CRDs and custom resources.
-func (c *Collector) Judged(crds, objects int) {
+// Reviewed counts CRDs and custom resources.
+func (c *Collector) Reviewed(crds, objects int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.report.Summary.CRDs += crds
@@ -134,15 +147,44 @@ func (c *Collector) Judged(crds, objects int) {
 
 // Audited counts an installed CRD and its stored objects, and gives it a row in the summary by CRD.
 func (c *Collector) Audited(name string, objects int, unread bool) {
-	c.Judged(1, objects)
+	c.Reviewed(1, objects)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.audited = append(c.audited, name)
+	c.audited = append(c.audited, rowKey{c.context, name})
+	c.report.Summary.ObjectsTried += objects
 	row := c.row(name)
 	row.Objects, row.Unread = objects, unread
 }
 
-// Skipped counts an object that was not judged.
+// Tried counts stored objects that an update was tried on.
+func (c *Collector) Tried(objects int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.report.Summary.ObjectsTried += objects
+}
+
+// ShowTried makes the report say how many stored objects were tried, even if that is none.
+func (c *Collector) ShowTried() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.report.showTried = true
+}
+
+// ReadCluster names a cluster that the report is about.
+func (c *Collector) ReadCluster(cluster Cluster) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.report.Clusters = append(c.report.Clusters, cluster)
+}
+
+// Incomplete notes why a part of the work was not done. The report is written, and the run counts as one that could not run.
+func (c *Collector) Incomplete(cause error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.report.Incomplete = append(c.report.Incomplete, joinWords(": ", c.context, cause.Error()))
+}
+
+// Skipped counts an object that was not reviewed.
 func (c *Collector) Skipped(kind string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -150,7 +192,7 @@ func (c *Collector) Skipped(kind string) {
 	c.skipped[kind]++
 }
 
-// Read notes the files that are judged.
+// Read notes the files that are reviewed.
 func (c *Collector) Read(files []*manifest.File) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -171,9 +213,10 @@ func (c *Collector) Report() *Report {
 	for _, kind := range slices.Sorted(maps.Keys(c.skipped)) {
 		report.SkippedKinds = append(report.SkippedKinds, SkippedKind{kind, c.skipped[kind]})
 	}
-	slices.Sort(c.audited)
-	for _, name := range c.audited {
-		report.ByCRD = append(report.ByCRD, *c.byCRD[name])
+	slices.Sort(report.Incomplete)
+	slices.SortFunc(c.audited, func(a, b rowKey) int { return cmp.Or(cmp.Compare(a.context, b.context), cmp.Compare(a.crd, b.crd)) })
+	for _, key := range c.audited {
+		report.ByCRD = append(report.ByCRD, *c.byCRD[key])
 	}
 	if c.filter.Baseline != nil {
 		report.Baseline = &BaselineUse{Hidden: c.hidden, Unused: c.filter.Baseline.unused()}
@@ -184,7 +227,7 @@ func (c *Collector) Report() *Report {
 // compareFindings orders by place, and then by all that a finding says.
 func compareFindings(a, b Finding) int {
 	order := cmp.Or(
-		cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
+		cmp.Compare(a.Context, b.Context), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
 		cmp.Compare(a.CRD, b.CRD), cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Check, b.Check),
 	)
 	if order != 0 {

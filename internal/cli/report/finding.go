@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/crdguard/crdguard/internal/core/tally"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
@@ -35,7 +36,7 @@ func (f *Finding) subject() string {
 	if f.Object != nil {
 		words = []string{ObjectName(f.Object), f.Field}
 	}
-	return text.Printable(joinWords(" ", words...))
+	return text.Printable(joinWords(": ", f.Context, joinWords(" ", words...)))
 }
 
 // ObjectName writes an object as "Kind namespace/name".
@@ -51,8 +52,9 @@ func joinWords(separator string, words ...string) string {
 type detail struct{ label, text string }
 
 func (f *Finding) details() []detail {
+	all := slices.Concat([]detail{{"note", f.Note}}, affected(f.Affected), []detail{{"witness", witness(f.Witness)}, {"help", f.Help}})
 	var details []detail
-	for _, d := range []detail{{"note", f.Note}, {"affected", affected(f.Affected)}, {"witness", witness(f.Witness)}, {"help", f.Help}} {
+	for _, d := range all {
 		if d.text != "" {
 			details = append(details, detail{d.label, text.Printable(d.text)})
 		}
@@ -69,15 +71,34 @@ func (f *Finding) Plain() string {
 	return strings.Join(lines, "\n")
 }
 
-func affected(a *check.Affected) string {
+// affected names a few objects on the line of their count, and more than that on a line for each namespace.
+func affected(a *check.Affected) []detail {
 	if a == nil || a.Count == 0 {
-		return ""
+		return nil
 	}
-	examples := strings.Join(a.Examples, ", ")
-	if len(a.Examples) > 0 && a.Count > len(a.Examples) {
-		examples += fmt.Sprintf(" and %d more", a.Count-len(a.Examples))
+	count := fmt.Sprintf("%d of %s", a.Count, Count(max(a.Checked, a.Count), "stored object"))
+	if len(a.Examples) <= tally.FewNames {
+		examples := strings.Join(a.Examples, ", ")
+		if len(a.Examples) > 0 && a.Count > len(a.Examples) {
+			examples += fmt.Sprintf(" and %d more", a.Count-len(a.Examples))
+		}
+		return []detail{{"affected", joinWords(": ", count, examples)}}
 	}
-	return joinWords(": ", fmt.Sprintf("%d of %s", a.Count, Count(max(a.Checked, a.Count), "stored object")), examples)
+
+	byNamespace := map[string][]string{}
+	for _, example := range a.Examples {
+		namespace, name, namespaced := strings.Cut(example, "/")
+		if !namespaced {
+			namespace, name = "", example
+		}
+		byNamespace[namespace] = append(byNamespace[namespace], name)
+	}
+	details := []detail{{"affected", count}}
+	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
+		names := slices.Sorted(slices.Values(byNamespace[namespace]))
+		details = append(details, detail{"affected", joinWords(": ", namespace, strings.Join(names, ", "))})
+	}
+	return details
 }
 
 // witness leaves out the header that every witness has.

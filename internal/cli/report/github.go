@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/text"
@@ -28,5 +29,5 @@ func (r *Report) writeGitHub(out *bufio.Writer) {
 		}
 		fmt.Fprintf(out, "title=%s::%s\n", f.Check, githubMessage.Replace(f.Plain()))
 	}
-	fmt.Fprintln(out, strings.Join(append([]string{r.totals()}, r.remarks()...), "\n"))
+	fmt.Fprintln(out, strings.Join(slices.Concat(r.heading(), []string{r.totals()}, r.remarks()), "\n"))
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/text"
 )
@@ -19,7 +20,9 @@ type junitSuites struct {
 
 type junitSuite struct {
 	junitTotals
-	Cases []junitCase `xml:"testcase"`
+	Timestamp string      `xml:"timestamp,attr,omitempty"`
+	Cases     []junitCase `xml:"testcase"`
+	Output    string      `xml:"system-out,omitempty"`
 }
 
 type junitTotals struct {
@@ -35,6 +38,7 @@ type junitCase struct {
 	File    string        `xml:"file,attr,omitempty"`
 	Line    int           `xml:"line,attr,omitempty"`
 	Failure *junitFailure `xml:"failure"`
+	Error   *junitFailure `xml:"error"`
 	Output  string        `xml:"system-out,omitempty"`
 }
 
@@ -51,11 +55,11 @@ func (r *Report) writeJUnit(out *bufio.Writer) error {
 		findings[file] = nil
 	}
 	for _, row := range r.ByCRD {
-		findings[row.Name] = nil
+		findings[joinWords(": ", row.Context, row.Name)] = nil
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		name := cmp.Or(f.File, f.CRD)
+		name := cmp.Or(f.File, joinWords(": ", f.Context, f.CRD))
 		findings[name] = append(findings[name], f)
 	}
 
@@ -66,12 +70,31 @@ func (r *Report) writeJUnit(out *bufio.Writer) error {
 		all.Tests += suite.Tests
 		all.Failures += suite.Failures
 	}
+	if len(r.Clusters) > 0 || len(r.Incomplete) > 0 {
+		suite := r.junitRun()
+		all.Suites = append(all.Suites, suite)
+		all.Tests += suite.Tests
+		all.Errors += suite.Errors
+	}
 	text, err := xml.MarshalIndent(all, "", "  ")
 	if err != nil {
 		return err
 	}
 	_, err = out.WriteString(xml.Header + string(text) + "\n")
 	return err
+}
+
+// junitRun is a suite that says what was read and when, with an error for each part that was not.
+func (r *Report) junitRun() junitSuite {
+	suite := junitSuite{
+		junitTotals: junitTotals{Name: "clusters", Tests: len(r.Incomplete), Errors: len(r.Incomplete)},
+		Timestamp:   r.Time.Format("2006-01-02T15:04:05"), Output: strings.Join(r.heading(), "\n"),
+	}
+	for i, cause := range r.Incomplete {
+		failure := &junitFailure{Message: text.Printable(cause), Type: "incomplete"}
+		suite.Cases = append(suite.Cases, junitCase{Name: "incomplete " + strconv.Itoa(i+1), Class: suite.Name, Error: failure})
+	}
+	return suite
 }
 
 func (r *Report) junitSuite(name string, findings []*Finding) junitSuite {

@@ -2,9 +2,7 @@ package report
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/text"
@@ -16,13 +14,18 @@ const maxMarkdownBytes = 55_000
 // writeMarkdown writes a pull request comment, with the most severe findings first.
 func (r *Report) writeMarkdown(out *bufio.Writer) {
 	verdict := "passed"
-	if r.Failed() {
+	if len(r.Incomplete) > 0 {
+		verdict = "could not finish"
+	} else if r.Failed() {
 		verdict = "failed"
 	}
-	fmt.Fprintf(out, "### crdguard %s\n\n%s\n", verdict, r.totals())
+	fmt.Fprintf(out, "### crdguard %s\n\n", verdict)
+	for _, line := range r.heading() {
+		fmt.Fprintf(out, "%s\n\n", prose(line))
+	}
+	fmt.Fprintln(out, r.totals())
 
-	findings := slices.Clone(r.Findings)
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	findings := mostSevereFirst(r.Findings)
 	written := 0
 	for i := range findings {
 		item := findings[i].markdown()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/text"
@@ -22,26 +23,41 @@ type Report struct {
 	// ByCRD is set by an audit.
 	ByCRD    []CRDSummary `json:"byCRD,omitempty"`
 	Baseline *BaselineUse `json:"baseline,omitempty"`
+	// Incomplete says why parts of the work were not done.
+	Incomplete []string `json:"incomplete,omitempty"`
 
-	// Files are the inputs that were judged.
+	// These are set if a cluster was read. A report on files alone is the same on every run.
+	Clusters []Cluster `json:"clusters,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+	Version  string    `json:"crdguardVersion,omitempty"`
+
+	// Files are the inputs that were reviewed.
 	Files []string `json:"-"`
 	// Checks describes the checks that findings name.
 	Checks []*pass.Check `json:"-"`
 	// FailOn is the severity from which a finding fails the run, or check.Off if none does.
 	FailOn check.Severity `json:"-"`
+	// FoldSchemaWarnings makes the text of an audit show warnings about schemas in its table only.
+	FoldSchemaWarnings bool `json:"-"`
+
+	showTried bool
 }
 
 // Finding is a finding with the line that it points at.
 type Finding struct {
 	check.Finding
+	// Context is set in a report on several clusters.
+	Context string `json:"context,omitempty"`
 	Excerpt string `json:"-"`
 }
 
-// Summary counts what was judged and found, including findings too mild to be listed.
+// Summary counts what was reviewed and found, including findings too mild to be listed.
 type Summary struct {
 	CRDs    int `json:"crds"`
 	Objects int `json:"objects"`
 	Skipped int `json:"skipped"`
+	// ObjectsTried counts the stored objects that were read.
+	ObjectsTried int `json:"objectsTried"`
 	Counts
 }
 
@@ -63,7 +79,7 @@ func (c *Counts) of(severity check.Severity) *int {
 	}
 }
 
-// SkippedKind counts the objects of a kind that were not judged.
+// SkippedKind counts the objects of a kind that were not reviewed.
 type SkippedKind struct {
 	// Kind is written like "Deployment.apps".
 	Kind  string `json:"kind"`
@@ -72,8 +88,10 @@ type SkippedKind struct {
 
 // CRDSummary is one CRD's part of an audit.
 type CRDSummary struct {
-	Name string `json:"name"`
-	// Objects is the number of stored objects judged. Unread is set if there may be more.
+	// Context is set in a report on several clusters.
+	Context string `json:"context,omitempty"`
+	Name    string `json:"name"`
+	// Objects is the number of stored objects reviewed. Unread is set if there may be more.
 	Objects int  `json:"objects"`
 	Unread  bool `json:"unread,omitempty"`
 	Counts
@@ -136,12 +154,12 @@ func (r *Report) Write(to io.Writer, format Format, palette Palette) error {
 
 // totals is the report in one line. It quotes no input.
 func (r *Report) totals() string {
-	judged := Count(r.Summary.CRDs, "CRD")
+	reviewed := Count(r.Summary.CRDs, "CRD")
 	if r.Summary.Objects > 0 {
-		judged += " and " + Count(r.Summary.Objects, "object")
+		reviewed += " and " + Count(r.Summary.Objects, "object")
 	}
 	if r.Summary.CRDs == 0 && r.Summary.Objects > 0 {
-		judged = Count(r.Summary.Objects, "object")
+		reviewed = Count(r.Summary.Objects, "object")
 	}
 	var found []string
 	for severity := check.Error; severity >= check.Note; severity-- {
@@ -152,12 +170,15 @@ func (r *Report) totals() string {
 	if len(found) == 0 {
 		found = []string{"no findings"}
 	}
-	return fmt.Sprintf("Checked %s: %s.", judged, strings.Join(found, ", "))
+	return fmt.Sprintf("Checked %s: %s.", reviewed, strings.Join(found, ", "))
 }
 
 // remarks say what the findings leave out, one printable line each.
 func (r *Report) remarks() []string {
 	var remarks []string
+	if r.showTried {
+		remarks = append(remarks, fmt.Sprintf("Tried %s.", Count(r.Summary.ObjectsTried, "stored object")))
+	}
 	if hidden := r.Summary.Errors + r.Summary.Warnings + r.Summary.Notes - len(r.Findings); hidden > 0 {
 		remarks = append(remarks, fmt.Sprintf("Not shown: %s; --min-severity note shows all.", Count(hidden, "finding")))
 	}
@@ -170,6 +191,9 @@ func (r *Report) remarks() []string {
 			remark += fmt.Sprintf(" It also lists %s that this run did not find.", Count(use.Unused, "finding"))
 		}
 		remarks = append(remarks, remark)
+	}
+	for _, cause := range r.Incomplete {
+		remarks = append(remarks, "Incomplete: "+text.Printable(cause))
 	}
 	return remarks
 }

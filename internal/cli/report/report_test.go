@@ -34,7 +34,7 @@ var usual = Filter{MinSeverity: check.Warning, FailOn: check.Error}
 func sample() *Report {
 	c := NewCollector(usual)
 	c.Read([]*manifest.File{{Name: "crds/my queues.yaml"}, {Name: "clean.yaml"}})
-	c.Judged(1, 1)
+	c.Reviewed(1, 1)
 	c.Skipped("Deployment.apps")
 	c.AddAt(manifest.Position{File: "crds/my queues.yaml", Line: 31, Column: 16, Excerpt: "      default: 0"}, []check.Finding{{
 		Check: "default-invalid", Severity: check.Error, Message: "the default 0 is below the minimum 1",

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/internal/version"
 	"github.com/crdguard/crdguard/pkg/check"
 )
@@ -34,18 +35,40 @@ func (r *Report) sarif() object {
 			"level":               f.Severity.String(),
 			"message":             sarifText(f.Plain()),
 			"locations":           []object{f.sarifLocation()},
-			"partialFingerprints": object{"crdguard/v1": fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", f.baselineKey())))},
+			"partialFingerprints": object{"crdguard/v2": f.fingerprint()},
 		})
 	}
 	return object{
 		"$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
 		"version": "2.1.0",
 		"runs": []object{{
-			"tool":       object{"driver": object{"name": "crdguard", "version": version.String(), "rules": rules}},
-			"columnKind": "unicodeCodePoints",
-			"results":    results,
+			"tool":        object{"driver": object{"name": "crdguard", "version": version.String(), "rules": rules}},
+			"columnKind":  "unicodeCodePoints",
+			"results":     results,
+			"invocations": []object{r.sarifInvocation()},
 		}},
 	}
+}
+
+// fingerprint stays the same while the fault does.
+func (f *Finding) fingerprint() string {
+	return fmt.Sprintf("%x", sha256.Sum256(append(fmt.Appendf(nil, "%q", f.baselineKey()), f.Context...)))
+}
+
+// sarifInvocation says whether the run was complete and, if it read clusters, which and when.
+func (r *Report) sarifInvocation() object {
+	invocation := object{"executionSuccessful": len(r.Incomplete) == 0}
+	var notifications []object
+	for _, cause := range r.Incomplete {
+		notifications = append(notifications, object{"level": "error", "message": sarifText(text.Printable(cause))})
+	}
+	if notifications != nil {
+		invocation["toolExecutionNotifications"] = notifications
+	}
+	if len(r.Clusters) > 0 {
+		invocation["startTimeUtc"], invocation["properties"] = r.Time, object{"clusters": r.Clusters}
+	}
+	return invocation
 }
 
 func sarifText(text string) object { return object{"text": sarifEscapes.Replace(text)} }
@@ -67,10 +90,11 @@ func (f *Finding) sarifLocation() object {
 	if subject := f.subject(); subject != "" {
 		location["logicalLocations"] = []object{{"fullyQualifiedName": subject}}
 	}
-	if f.File == "" {
-		return location
-	}
 	uri := url.URL{Path: cmp.Or(f.path(), "stdin")}
+	if f.File == "" {
+		// GitHub refuses a result with no file, so one from a cluster gets the CRD's path there.
+		uri.Path = joinWords("/", "cluster", strings.ReplaceAll(f.Context, "/", "_"), "customresourcedefinitions", f.CRD)
+	}
 	if filepath.IsAbs(uri.Path) {
 		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 	}

@@ -2,10 +2,11 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 
 	"golang.org/x/text/width"
@@ -41,14 +42,26 @@ func (p Palette) Paint(style Style, text string) string {
 }
 
 func (r *Report) writeText(out *bufio.Writer, palette Palette) {
-	for i := range r.Findings {
-		r.Findings[i].writeText(out, palette)
+	listed, folded := r.foldSchemaWarnings()
+	if len(r.Clusters) > 0 {
+		fmt.Fprint(out, strings.Join(r.heading(), "\n"), "\n\n")
+		listed = mostSevereFirst(listed)
 	}
-	r.writeByCRD(out)
+	for i := range listed {
+		listed[i].writeText(out, palette)
+	}
+	r.writeByCRD(out, folded)
 	fmt.Fprintln(out, palette.Paint(Bold, r.totals()))
+	if len(folded) > 0 {
+		fmt.Fprintf(out, "Only in the table: %s about schemas; name a CRD, or give --min-severity warning, to read them.\n", Count(len(folded), "warning"))
+	}
 	for _, remark := range r.remarks() {
 		fmt.Fprintln(out, remark)
 	}
+}
+
+func mostSevereFirst(findings []Finding) []Finding {
+	return slices.SortedStableFunc(slices.Values(findings), func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
 }
 
 func (f *Finding) writeText(out *bufio.Writer, palette Palette) {
@@ -101,27 +114,4 @@ func cells(text string) (count int) {
 		}
 	}
 	return count
-}
-
-func (r *Report) writeByCRD(out *bufio.Writer) {
-	if len(r.ByCRD) == 0 {
-		return
-	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CRD\tOBJECTS\tERRORS\tWARNINGS\tNOTES")
-	for _, row := range r.ByCRD {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\n", text.Printable(row.Name), row.objects(), row.Errors, row.Warnings, row.Notes)
-	}
-	_ = table.Flush() // out keeps the error.
-	fmt.Fprintln(out)
-}
-
-func (s *CRDSummary) objects() string {
-	switch {
-	case !s.Unread:
-		return strconv.Itoa(s.Objects)
-	case s.Objects > 0:
-		return strconv.Itoa(s.Objects) + "+"
-	}
-	return "unread"
 }

@@ -1,16 +1,19 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/internal/core/crdnames"
+	"github.com/crdguard/crdguard/internal/core/listerror"
+	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/pkg/upgrade"
 )
@@ -28,46 +31,45 @@ type auditor struct {
 	*Runner
 	in                   AuditInput
 	crds, total, objects atomic.Int64
+
+	deniedDeletion func(context.Context, *crd.CRD) string
+	// fillCatalog is called only for a CRD that lacks one of its names, which few clusters have.
+	fillCatalog func() error
 }
 
 func (a *auditor) progress(crds, objects int) {
 	a.in.Progress(a.crds.Add(int64(crds)), a.total.Load(), a.objects.Add(int64(objects)))
 }
 
-// Audit judges the cluster's CRDs and their stored objects. It holds only a few pages of either in memory.
+// Audit reviews the cluster's CRDs and their stored objects. It holds only a few pages of either in memory.
 func (r *Runner) Audit(ctx context.Context, in AuditInput) error {
-	a := &auditor{Runner: r, in: in}
+	a := &auditor{Runner: r, in: in, deniedDeletion: r.Cluster.DeniedDeletions(ctx)}
+	a.fillCatalog = sync.OnceValue(func() error {
+		defer r.catalog.settle()
+		return r.supplyCluster(ctx)
+	})
 	pages := r.Cluster.CRDs(ctx)
 	if len(in.Names) > 0 {
-		if err := r.supplyCluster(ctx); err != nil {
-			return err
-		}
 		pages = a.namedCRDs(ctx)
 	}
-	r.catalog.settle()
 
 	work, workCtx := errgroup.WithContext(ctx)
 	// Some of the workers wait for the API server at any time.
 	work.SetLimit(2 * runtime.GOMAXPROCS(0))
-	var audited []*definition
+	listed := 0
 	for page, err := range pages {
 		if err != nil || workCtx.Err() != nil {
-			work.Go(func() error { return err })
-			break
+			return cmp.Or(work.Wait(), err, ctx.Err())
 		}
+		listed += len(page.Items)
 		if page.Remaining >= 0 {
-			a.total.Store(int64(len(audited)+len(page.Items)) + page.Remaining)
+			a.total.Store(int64(listed) + page.Remaining)
 		}
 		for _, object := range page.Items {
-			names := namesOf(object, true)
-			audited = append(audited, names)
-			work.Go(func() error { return a.audit(workCtx, names.Name, object) })
+			work.Go(func() error { return a.audit(workCtx, object) })
 		}
 	}
-	if err := errors.Join(work.Wait(), ctx.Err()); err != nil {
-		return err
-	}
-	return r.reportInstalledConflicts(audited)
+	return cmp.Or(work.Wait(), ctx.Err())
 }
 
 func (a *auditor) namedCRDs(ctx context.Context) iter.Seq2[upgrade.Page, error] {
@@ -82,30 +84,66 @@ func (a *auditor) namedCRDs(ctx context.Context) iter.Seq2[upgrade.Page, error] 
 	}
 }
 
-func (a *auditor) audit(ctx context.Context, name string, object map[string]any) error {
+func (a *auditor) audit(ctx context.Context, object map[string]any) error {
 	defer a.progress(1, 0)
+	names := namesOf(object, true)
+	// If it decodes, Decode's findings are left out: a key that an installed CRD has is one that its cluster knows.
 	installed, findings := a.Engine.Decode(object)
 	if installed == nil {
 		a.Out.Add(findings)
-		a.Out.Audited(name, 0, true)
+		a.Out.Audited(names.Name, 0, true)
 		return nil
 	}
-	// Decode's other findings are left out: a key that an installed CRD has is one that its cluster knows.
-	findings = a.Engine.Refusals(installed, nil)
-	for i := range findings {
-		if findings[i].Check != engine.CheckCrashed.Name {
-			findings[i].Note = "the CRD is installed, but would be refused if it were created today, as in a restore"
-		}
+	neighbours, err := a.neighbours(names)
+	if err != nil {
+		return err
 	}
-	a.Out.Add(check.Merge(append(findings, a.Engine.Faults(installed, nil)...)))
 
-	stored := storedObjects{unread: a.in.SkipObjects}
+	request := engine.Request{Phase: engine.Auditing, New: installed, Neighbours: neighbours}
+	request.Cluster.DeniedDeletion = a.deniedDeletion
+	store := &observedStore{auditor: a}
 	if !a.in.SkipObjects {
-		if err := a.replay(ctx, installed, &stored); err != nil {
-			return err
-		}
+		request.Cluster.Objects = store
 	}
-	a.Out.Add(stored.findings())
-	a.Out.Audited(name, stored.checked, stored.unread)
+	verdict := a.Engine.Review(ctx, request)
+	a.Out.Add(verdict.Findings)
+	a.Out.Audited(names.Name, verdict.ObjectsTried, !store.readToEnd)
+	if store.err != nil && listerror.CauseOf(store.err) == listerror.Interrupted {
+		a.Out.Incomplete(store.err)
+	}
 	return nil
+}
+
+func (a *auditor) neighbours(names *definition) ([]*definition, error) {
+	if len(crdnames.Claimed(names)) == 0 {
+		return nil, nil
+	}
+	if err := a.fillCatalog(); err != nil {
+		return nil, err
+	}
+	g, err := a.catalog.group(names.Spec.Group)
+	return holdersBefore(g, false).neighbours(names), err
+}
+
+// observedStore gives the engine one CRD's objects, shows the progress, and notes how the lists ended.
+type observedStore struct {
+	auditor *auditor
+	// readToEnd is set once a list has given all the objects. A later one gives the same in another version.
+	readToEnd bool
+	err       error
+}
+
+func (s *observedStore) Pages(ctx context.Context, c *crd.CRD, version string, size int) iter.Seq2[upgrade.Page, error] {
+	return func(yield func(upgrade.Page, error) bool) {
+		for page, err := range s.auditor.Cluster.PagesIn(ctx, s.auditor.Namespace, c, version, size) {
+			s.err = err
+			if !s.readToEnd {
+				s.auditor.progress(0, len(page.Items))
+			}
+			if !yield(page, err) || err != nil {
+				return
+			}
+		}
+		s.readToEnd = true
+	}
 }

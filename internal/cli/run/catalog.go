@@ -8,8 +8,10 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // catalog knows the CRDs of a run by API group.
@@ -25,12 +27,17 @@ type group struct {
 	// entries are in the order in which they would be applied.
 	entries        []*entry
 	byName, byKind map[string]*entry
+	// before is byName without the reviewed CRDs.
+	before map[string]*entry
 }
 
 func newGroup(entries []*entry) group {
-	g := group{byName: map[string]*entry{}, byKind: map[string]*entry{}}
+	g := group{byName: map[string]*entry{}, byKind: map[string]*entry{}, before: map[string]*entry{}}
 	for _, e := range entries {
 		g.byName[e.names.Name] = e
+		if e.role != reviewed {
+			g.before[e.names.Name] = e
+		}
 	}
 	for _, e := range entries {
 		if g.byName[e.names.Name] != e {
@@ -96,8 +103,22 @@ func (c *catalog) meantKind(kind runtimeschema.GroupKind) string {
 	return ""
 }
 
-// named returns the CRD of that name, or nil.
-func (c *catalog) named(name string) (*entry, error) {
+// loadPredecessor returns the installed or supplied CRD of that name, or nil.
+func (c *catalog) loadPredecessor(name string) (*crd.CRD, error) {
 	g, err := c.group(groupOf(name))
-	return g.byName[name], err
+	if err != nil || g.before[name] == nil {
+		return nil, err
+	}
+	return g.before[name].load()
+}
+
+// reviewedGroups returns the API groups of the reviewed CRDs.
+func (c *catalog) reviewedGroups() []string {
+	groups := sets.New[string]()
+	for _, e := range c.added.items {
+		if e.role == reviewed {
+			groups.Insert(e.names.Spec.Group)
+		}
+	}
+	return sets.List(groups)
 }

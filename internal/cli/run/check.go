@@ -12,27 +12,24 @@ import (
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/mutation"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
 )
 
 // CheckInput is what Check reads.
 type CheckInput struct {
 	Files []*manifest.File
-	// CRDs are used for the custom resources in Files, and not judged.
+	// CRDs are used for the custom resources in Files, and not reviewed.
 	CRDs []*manifest.File
 	// RequireCRDs makes it an error that a custom resource has no CRD.
 	RequireCRDs bool
 }
 
-// Check judges CRDs and custom resources as if each were created.
+// Check reviews CRDs and custom resources as if each were created.
 func (r *Runner) Check(ctx context.Context, in CheckInput) error {
 	if err := r.supply(ctx, "--crds", in.CRDs); err != nil {
 		return err
 	}
-	checkCRD := func(document *manifest.Document) error {
-		return r.judgeCRD(document, func(c *crd.CRD) ([]check.Finding, error) { return r.Engine.Check(c), nil })
-	}
+	review := r.reviewCreate(ctx, engine.Authoring)
 	var unknown unknownKinds
 	checkObject := func(document *manifest.Document) error {
 		known, err := r.catalog.ofKind(document.Kind.GroupKind())
@@ -43,7 +40,7 @@ func (r *Runner) Check(ctx context.Context, in CheckInput) error {
 			return r.checkObject(document, known)
 		}
 		if meant := r.catalog.meantKind(document.Kind.GroupKind()); meant != "" {
-			r.Out.Judged(0, 1)
+			r.Out.Reviewed(0, 1)
 			return r.addUnknown(document, check.Error, "did you mean "+meant+"?")
 		}
 		if in.RequireCRDs {
@@ -51,13 +48,13 @@ func (r *Runner) Check(ctx context.Context, in CheckInput) error {
 		}
 		return r.skip(document)
 	}
-	if err := r.judge(ctx, in.Files, checkCRD, checkObject); err != nil {
+	if err := r.review(ctx, in.Files, r.reviewCRD(review), checkObject); err != nil {
 		return err
 	}
 	if err := r.reportUnknown(ctx, &unknown, check.Error); err != nil {
 		return err
 	}
-	return r.reportConflicts(func(*entry) bool { return false })
+	return r.reviewWithNeighbours(review, false)
 }
 
 func (r *Runner) checkObject(document *manifest.Document, known *entry) error {
@@ -68,7 +65,7 @@ func (r *Runner) checkObject(document *manifest.Document, known *entry) error {
 	if decoded == nil {
 		return r.skip(document)
 	}
-	r.Out.Judged(0, 1)
+	r.Out.Reviewed(0, 1)
 	var findings []check.Finding
 	if r.Namespace != "" {
 		_, findings = r.mutate(document, mutation.Apply{Namespace: r.Namespace, Scope: known.scope()})
@@ -109,7 +106,7 @@ func (r *Runner) reportUnknown(ctx context.Context, unknown *unknownKinds, sever
 		if scope != mutation.ScopeUnknown {
 			continue
 		}
-		if err := r.addUnknown(&document, severity, "supply its CRD with --crds or --cluster, or mend the kind or apiVersion"); err != nil {
+		if err := r.addUnknown(&document, severity, "supply its CRD with --crds or --cluster, or correct the kind or apiVersion"); err != nil {
 			return err
 		}
 	}

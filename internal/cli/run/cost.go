@@ -27,14 +27,14 @@ func (r *Runner) Cost(ctx context.Context, files []*manifest.File) ([]rules.Sche
 	var found gathered[located]
 	costEngine := onlyCostChecks(r.Engine.Options)
 	estimate := func(document *manifest.Document) error {
-		return r.judgeCRD(document, func(c *crd.CRD) ([]check.Finding, error) {
+		return r.reviewCRD(func(c *crd.CRD, _ []*definition) (engine.Verdict, error) {
 			for _, cost := range r.Engine.Costs(c) {
 				found.add(located{cost, document.Origin})
 			}
-			return costEngine.Check(c), nil
-		})
+			return costEngine.Review(ctx, engine.Request{Phase: engine.Authoring, New: c}), ctx.Err()
+		})(document)
 	}
-	err := r.judge(ctx, files, estimate, r.skip)
+	err := r.review(ctx, files, estimate, r.skip)
 
 	slices.SortStableFunc(found.items, func(a, b located) int {
 		return cmp.Or(cmp.Compare(worstShare(&b.SchemaCost), worstShare(&a.SchemaCost)), a.origin.Compare(b.origin))

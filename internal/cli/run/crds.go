@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
-	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/engine"
 )
 
 // InputCRD is a CRD from a file.
@@ -25,12 +25,12 @@ type InputCRD struct {
 func (r *Runner) ReadCRDs(ctx context.Context, files []*manifest.File) (crds []InputCRD, complete bool, _ error) {
 	var found gathered[InputCRD]
 	keep := func(document *manifest.Document) error {
-		return r.judgeCRD(document, func(c *crd.CRD) ([]check.Finding, error) {
+		return r.reviewCRD(func(c *crd.CRD, _ []*definition) (engine.Verdict, error) {
 			found.add(InputCRD{document.Object, c, document.Origin})
-			return nil, nil
-		})
+			return engine.Verdict{}, nil
+		})(document)
 	}
-	if err := r.judge(ctx, files, keep, r.skip); err != nil {
+	if err := r.review(ctx, files, keep, r.skip); err != nil {
 		return nil, false, err
 	}
 	complete = !r.lostInput.Load() && len(found.items) == len(r.catalog.added.items)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -22,7 +23,7 @@ type role int
 const (
 	installed role = iota
 	supplied
-	judged
+	reviewed
 )
 
 // entry is a CRD of which only the names are decoded until something needs the rest.
@@ -34,6 +35,8 @@ type entry struct {
 	load func() (*crd.CRD, error)
 	// loaded is load, but keeps the result.
 	loaded func() (*crd.CRD, error)
+	// found is what the first review of a reviewed CRD has reported.
+	found map[check.Identity]bool
 }
 
 func newEntry(role role, object map[string]any, load func() (*crd.CRD, error)) *entry {
@@ -91,7 +94,7 @@ func (r *Runner) fileEntry(document *manifest.Document, role role) *entry {
 			return nil, err
 		}
 		decoded, findings := r.Engine.Decode(object)
-		if decoded == nil && role != judged {
+		if decoded == nil && role != reviewed {
 			err = r.Out.AddIn(origin, findings)
 		}
 		return decoded, err
@@ -110,7 +113,7 @@ func (r *Runner) clusterEntry(object map[string]any) *entry {
 	})
 }
 
-// supply enters the CRDs in files, and those of the cluster, in the catalog without judging them.
+// supply enters the CRDs in files, and those of the cluster, in the catalog without reviewing them.
 // What names the files for the user; they are nil if none were asked for.
 func (r *Runner) supply(ctx context.Context, what string, files []*manifest.File) error {
 	err := r.read(ctx, files, func(document *manifest.Document) error {

@@ -15,11 +15,11 @@ func TestSuppliedValuesAreKeptForOneUseWithinTheBudget(t *testing.T) {
 	var run Runner
 	err = run.read(t.Context(), files, func(document *manifest.Document) error {
 		document.Object["from"], document.Size = "memory", maxKeptBytes
-		ofJudged, within, beyond := run.reloader(document, judged), run.reloader(document, supplied), run.reloader(document, supplied)
+		ofReviewed, within, beyond := run.reloader(document, reviewed), run.reloader(document, supplied), run.reloader(document, supplied)
 		for _, step := range []struct {
 			name, want string
 			reload     func() (map[string]any, error)
-		}{{"judged", "file", ofJudged}, {"first use", "memory", within}, {"second use", "file", within}, {"over budget", "file", beyond}} {
+		}{{"reviewed", "file", ofReviewed}, {"first use", "memory", within}, {"second use", "file", within}, {"over budget", "file", beyond}} {
 			if object, err := step.reload(); err != nil || object["from"] != step.want {
 				t.Errorf("%s: got %v and %v, want the values from %s", step.name, object, err, step.want)
 			}

@@ -68,13 +68,15 @@ func (r *Runner) Preview(ctx context.Context, in PreviewInput) ([]Rendered, erro
 	for _, document := range old {
 		p.old[r.keyOf(document)] = document.Object
 	}
+	// A preview tells only what the API server would refuse.
+	reviewCRD := r.reviewCRD(r.reviewCreate(ctx, engine.Mutating))
 	previewCRD := func(document *manifest.Document) error {
 		if err := p.preview(document, mutation.ScopeCluster, nil); err != nil {
 			return err
 		}
-		return r.judgeCRD(document, func(c *crd.CRD) ([]check.Finding, error) { return r.Engine.Refusals(c, nil), nil })
+		return reviewCRD(document)
 	}
-	if err := r.judge(ctx, in.Files, previewCRD, func(d *manifest.Document) error { return p.previewObject(ctx, d) }); err != nil {
+	if err := r.review(ctx, in.Files, previewCRD, func(d *manifest.Document) error { return p.previewObject(ctx, d) }); err != nil {
 		return nil, err
 	}
 	severity := check.Warning
@@ -83,6 +85,17 @@ func (r *Runner) Preview(ctx context.Context, in PreviewInput) ([]Rendered, erro
 	}
 	slices.SortFunc(p.results.items, func(a, b Rendered) int { return a.origin.Compare(b.origin) })
 	return p.results.items, r.reportUnknown(ctx, &p.unknown, severity)
+}
+
+// readAll returns the documents in supplied files, in order.
+func (r *Runner) readAll(ctx context.Context, files []*manifest.File) ([]*manifest.Document, error) {
+	var documents gathered[*manifest.Document]
+	err := r.read(ctx, files, func(document *manifest.Document) error {
+		documents.add(document)
+		return nil
+	})
+	slices.SortFunc(documents.items, func(a, b *manifest.Document) int { return a.Origin.Compare(b.Origin) })
+	return documents.items, err
 }
 
 type previewer struct {
@@ -143,7 +156,7 @@ func (p *previewer) preview(document *manifest.Document, scope mutation.Scope, d
 		findings, result.Object = append(findings, verdict...), outcome.Stored
 	}
 	if !document.IsCRD() {
-		p.Out.Judged(0, 1)
+		p.Out.Reviewed(0, 1)
 	}
 	if p.in.Explain {
 		result.Changes = explain(written, result.Object, mutated.Edits, outcome.Pruned)

@@ -38,10 +38,10 @@ type Runner struct {
 	catalog catalog
 	// keptBytes counts towards maxKeptBytes.
 	keptBytes atomic.Int64
-	// sawInput is set once the judged files have given an object or a problem, and lostInput once a
+	// sawInput is set once the reviewed files have given an object or a problem, and lostInput once a
 	// document of theirs could not be read.
 	sawInput, lostInput atomic.Bool
-	// reported holds the problems already added, since one file may be both supplied and judged.
+	// reported holds the problems already added, since one file may be both supplied and reviewed.
 	reported sync.Map
 	// discovered holds the scope of each kind that the cluster was asked about.
 	discovered sync.Map
@@ -53,7 +53,7 @@ var ErrEmpty = errors.New("--allow-empty lets that pass")
 // visitor is called from several goroutines.
 type visitor func(*manifest.Document) error
 
-// read visits the documents in files that are supplied and not judged.
+// read visits the documents in files that are supplied and not reviewed.
 func (r *Runner) read(ctx context.Context, files []*manifest.File, visit visitor) error {
 	return manifest.Each(ctx, files, func(part manifest.Part) error {
 		decoded, err := part.Decode()
@@ -69,9 +69,9 @@ func (r *Runner) read(ctx context.Context, files []*manifest.File, visit visitor
 	})
 }
 
-// judge visits the CRDs in files and then, when all of those are known, the other documents.
+// review visits the CRDs in files and then, when all of those are known, the other documents.
 // Only a part that may hold both is decoded twice.
-func (r *Runner) judge(ctx context.Context, files []*manifest.File, visitCRD, visitOther visitor) error {
+func (r *Runner) review(ctx context.Context, files []*manifest.File, visitCRD, visitOther visitor) error {
 	r.Out.Read(files)
 	var later gathered[manifest.Part]
 	err := manifest.Each(ctx, files, func(part manifest.Part) error {
@@ -79,14 +79,14 @@ func (r *Runner) judge(ctx context.Context, files []*manifest.File, visitCRD, vi
 			later.add(part)
 			return nil
 		}
-		return r.judgePart(ctx, part, true, visitCRD, func() { later.add(part) })
+		return r.reviewPart(ctx, part, true, visitCRD, func() { later.add(part) })
 	})
 	if err != nil {
 		return err
 	}
 	r.catalog.settle()
 	err = manifest.Revisit(ctx, later.items, func(part manifest.Part) error {
-		return r.judgePart(ctx, part, false, visitOther, func() {})
+		return r.reviewPart(ctx, part, false, visitOther, func() {})
 	})
 	if err == nil && !r.sawInput.Load() && !r.AllowEmpty {
 		err = fmt.Errorf("found no Kubernetes object in the input; %w", ErrEmpty)
@@ -94,8 +94,8 @@ func (r *Runner) judge(ctx context.Context, files []*manifest.File, visitCRD, vi
 	return err
 }
 
-// judgePart visits either the part's CRDs or its other documents, and calls leftOver if that is not all.
-func (r *Runner) judgePart(ctx context.Context, part manifest.Part, crds bool, visit visitor, leftOver func()) error {
+// reviewPart visits either the part's CRDs or its other documents, and calls leftOver if that is not all.
+func (r *Runner) reviewPart(ctx context.Context, part manifest.Part, crds bool, visit visitor, leftOver func()) error {
 	decoded, err := part.Decode()
 	if err != nil {
 		return err
@@ -143,19 +143,38 @@ func (r *Runner) hasProblems() bool {
 	return false
 }
 
-// judgeCRD counts a CRD of the input, enters it in the catalog, and reports what decoding and verdict find.
-func (r *Runner) judgeCRD(document *manifest.Document, verdict func(*crd.CRD) ([]check.Finding, error)) error {
-	r.Out.Judged(1, 0)
-	decoded, findings := r.Engine.Decode(document.Object)
-	r.catalog.add(r.fileEntry(document, judged))
-	if decoded != nil {
-		more, err := verdict(decoded)
+// reviewer makes a command's request of the engine for one CRD of the input.
+type reviewer func(c *crd.CRD, neighbours []*definition) (engine.Verdict, error)
+
+// reviewCRD returns a visitor that counts a CRD of the input, enters it in the catalog, and reports what
+// decoding and a review without neighbours find.
+func (r *Runner) reviewCRD(review reviewer) visitor {
+	return func(document *manifest.Document) error {
+		r.Out.Reviewed(1, 0)
+		e := r.fileEntry(document, reviewed)
+		r.catalog.add(e)
+		decoded, findings := r.Engine.Decode(document.Object)
+		if decoded == nil {
+			return r.Out.AddIn(document.Origin, findings)
+		}
+		verdict, err := review(decoded, nil)
 		if err != nil {
 			return err
 		}
-		findings = append(findings, more...)
+		e.found = make(map[check.Identity]bool, len(verdict.Findings))
+		for i := range verdict.Findings {
+			e.found[verdict.Findings[i].Identity()] = true
+		}
+		r.Out.Tried(verdict.ObjectsTried)
+		return r.Out.AddIn(document.Origin, append(findings, verdict.Findings...))
 	}
-	return r.Out.AddIn(document.Origin, findings)
+}
+
+// reviewCreate returns a reviewer that takes each CRD for a create.
+func (r *Runner) reviewCreate(ctx context.Context, phase engine.Phase) reviewer {
+	return func(c *crd.CRD, neighbours []*definition) (engine.Verdict, error) {
+		return r.Engine.Review(ctx, engine.Request{Phase: phase, New: c, Neighbours: neighbours}), ctx.Err()
+	}
 }
 
 func (r *Runner) skip(document *manifest.Document) error {

@@ -86,8 +86,7 @@ func (s Subject) Check(token string, harms []Harm, now time.Time) (accepts bool,
 	if parts == nil || token != s.sign(parts[1]) {
 		return false, ""
 	}
-	lastHour, _ := strconv.ParseInt(parts[2], 10, 64)
-	if !now.Before(time.Unix(lastHour*secondsPerHour, 0)) {
+	if HasLapsed(token, now) {
 		return false, "the token for this change has lapsed, as one from a denial does after a day"
 	}
 	shown := parseHarms(parts[3])
@@ -97,6 +96,16 @@ func (s Subject) Check(token string, harms []Harm, now time.Time) (accepts bool,
 		}
 	}
 	return true, ""
+}
+
+// HasLapsed reports whether the token is a limited one whose time is over.
+func HasLapsed(token string, now time.Time) bool {
+	parts := limitedForm.FindStringSubmatch(token)
+	if parts == nil {
+		return false
+	}
+	lastHour, _ := strconv.ParseInt(parts[2], 10, 64)
+	return !now.Before(time.Unix(lastHour*secondsPerHour, 0))
 }
 
 func parseHarms(limits string) (harms []Harm) {

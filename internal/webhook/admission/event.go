@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/crdguard/crdguard/internal/cluster"
 	"github.com/crdguard/crdguard/internal/webhook/message"
 )
 
@@ -29,7 +30,7 @@ func (g *Guard) recordDenial(ctx context.Context, w *crdWrite, user, reasons str
 		Note: message.DenialNote(w.operation, w.name(), user, reasons),
 	}
 	if w.operation == admissionv1.Delete {
-		event.Reason = "DeletionDenied"
+		event.Reason = cluster.DeletionDeniedReason
 	}
 	event.Key = fmt.Sprintln(event.CRD, event.Note, time.Now().Truncate(eventInterval).Unix())
 	if w.old != nil {

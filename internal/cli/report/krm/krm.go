@@ -65,7 +65,7 @@ func Read(file *manifest.File) (*ResourceList, error) {
 	}
 	list := new(ResourceList)
 	if err := root.Decode(&list.fields); err != nil || list.fields.Kind != "ResourceList" {
-		return nil, errors.New("standard input is not a ResourceList; to judge manifests on it, run: crdguard check -")
+		return nil, errors.New("standard input is not a ResourceList; to review manifests on it, run: crdguard check -")
 	}
 	var config struct{ Data, Spec map[string]string }
 	if err := list.fields.FunctionConfig.Decode(&config); err != nil {
