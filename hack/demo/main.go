@@ -40,7 +40,7 @@ var withoutCrdguard = []step{
 
 var withCrdguard = []step{
 	{"Now the same CRD is denied.", "kubectl apply -f " + badCRD, 1},
-	{"Its mended form is admitted, and works.", "kubectl apply -f " + goodCRD, 0},
+	{"Its corrected form is admitted, and works.", "kubectl apply -f " + goodCRD, 0},
 	{"", "kubectl apply -f " + object, 0},
 	{"Deleting the CRD would delete that object too, so crdguard asks first.", "kubectl delete -f " + goodCRD, 1},
 	{"The audit now passes.", "webhook --dry-run", 0},

@@ -169,6 +169,8 @@ func (p *Plane) launch(ctx context.Context, slot **Process, tool string, args ..
 	if err != nil {
 		return err
 	}
+	// Behind a proxy, the API server would ask that for the names of Services, and never reach a webhook.
+	cmd.Env = append(cmd.Env, "NO_PROXY=*")
 	process, err := StartProcess(cmd, p.path(tool+".log"))
 	if err != nil {
 		return err
