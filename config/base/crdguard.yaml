@@ -146,6 +146,11 @@ rules:
     resources: [leases]
     resourceNames: [crdguard]
     verbs: [get, update]
+  # To publish no secret path while pods that do not know it still answer.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [crdguard]
+    verbs: [get]
   # With patch and create, a server-side apply can put back this one Secret.
   - apiGroups: [""]
     resources: [secrets]
@@ -284,6 +289,7 @@ spec:
             - --shutdown-delay=5s
             - --namespace=crdguard
             - --lease=crdguard
+            - --deployment=crdguard
             - --audit=true
             - --webhook-configuration=crdguard
             - --secret-path-lifetime=1h

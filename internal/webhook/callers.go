@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -26,7 +27,10 @@ func (r *replica) routeValidation(h handlers) (http.Handler, error) {
 		log.Log.Info("No review will read stored objects: give --secret-path-lifetime or --trust-callers")
 		return untrusted, nil
 	}
-	keeper, err := secretpath.NewKeeper(r.manager, r.live, secretpath.Options{Configuration: r.certs.Configuration, Lifetime: r.secretPathLifetime})
+	keeper, err := secretpath.NewKeeper(r.manager, r.live, secretpath.Options{
+		Configuration: r.certs.Configuration, Lifetime: r.secretPathLifetime,
+		Deployment: client.ObjectKey{Namespace: r.namespace, Name: r.deployment},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,7 @@ type options struct {
 
 	trustCallers       bool
 	secretPathLifetime time.Duration // zero if no secret path is published
+	deployment         string
 
 	certDir   string
 	certs     certs.Options
@@ -42,13 +43,14 @@ func (o *options) bindFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, while traffic moves away")
 	flags.IntVarP(&o.verbosity, "verbosity", "v", 0, "log more, up to 5")
 
-	flags.StringVar(&o.namespace, "namespace", "", "the `namespace` of the Service, the Secret and the Lease")
+	flags.StringVar(&o.namespace, "namespace", "", "the `namespace` of the Service, the Deployment, the Secret and the Lease")
 	flags.StringVar(&o.lease, "lease", "", "the `name` of the Lease by which replicas elect a leader (default: this one leads)")
 	flags.StringVar(&o.readerRole, "reader-role", "", "the `name` of a ClusterRole to keep filled with list on the installed CRDs")
 	flags.BoolVar(&o.audit, "audit", true, "audit the installed CRDs in the background, into metrics and Events")
 
 	flags.DurationVar(&o.secretPathLifetime, "secret-path-lifetime", 0,
 		"publish a secret path in --webhook-configuration, replace it this often, and read stored objects only for reviews on it")
+	flags.StringVar(&o.deployment, "deployment", "", "the `name` of the replicas' Deployment, whose rollout must end before /validate-crds gives way to a secret path")
 	flags.BoolVar(&o.trustCallers, "trust-callers", false, "read stored objects for any caller; for a server that only the API server can reach")
 
 	flags.StringVar(&o.certDir, "cert-dir", "", "serve tls.crt and tls.key from this `folder`, and manage no certificate")
@@ -67,6 +69,8 @@ func (o *options) complete() error {
 		return errors.New("a certificate is needed: give --cert-dir to bring one, or --namespace to have one kept in a Secret there")
 	case o.namespace == "" && o.lease != "":
 		return errors.New("--lease needs --namespace")
+	case o.namespace == "" && o.deployment != "":
+		return errors.New("--deployment needs --namespace")
 	case o.certs.Lifetime < minLifetime:
 		return fmt.Errorf("--cert-lifetime must be at least %s", minLifetime)
 	case o.secretPathLifetime != 0 && o.secretPathLifetime < minLifetime:

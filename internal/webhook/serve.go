@@ -133,7 +133,7 @@ func (r *replica) addWebhooks() error {
 		"/mutate-crds":         handlers.mutateCRDs,
 		"/mutate-namespace":    handlers.mutateNamespace,
 		"/mutate-change-cause": handlers.mutateChangeCause,
-		"/validate-crds":       validate,
+		secretpath.FixedPath:   validate,
 		secretpath.Prefix:      validate,
 		// The chart sets no path, so this is called until a secret one is published.
 		"/{$}": validate,

@@ -39,6 +39,15 @@ func TestUpgradeFromTheFirstChartAndBack(t *testing.T) {
 			must(t, err)
 			wantFixedPath("before a new pod has started")
 
+			// No controller runs here, so the test says how far the rollout is.
+			setStatus := func(status string) {
+				c.kubectl(t, "-n", install.Name, "patch", "deployment", install.Name, "--subresource=status", "-p", `{"status": `+status+`}`)
+			}
+			setStatus(`{"replicas": 2, "updatedReplicas": 1}`)
+			must(t, c.Scale(ctx))
+			wantFixedPath("while old and new pods run")
+
+			setStatus(`{"replicas": 1, "updatedReplicas": 1}`)
 			must(t, c.RollOut(ctx))
 			c.wantObjectsRead(t, group)
 			if !bytes.Equal(c.awaitKeyring(t, atRest).Data[corev1.TLSCertKey], certificate) {

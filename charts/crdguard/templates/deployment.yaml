@@ -68,6 +68,7 @@ spec:
             - --shutdown-delay=5s
             - --namespace={{ .Release.Namespace }}
             - --lease={{ $name }}
+            - --deployment={{ $name }}
             - --audit={{ .Values.audit.enabled }}
             - --webhook-configuration={{ $name }}
             {{- /* With --reuse-values, the defaults are those of the installed chart, which may lack this one. */}}

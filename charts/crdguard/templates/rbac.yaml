@@ -77,6 +77,11 @@ rules:
     resources: [leases]
     resourceNames: [{{ $name }}]
     verbs: [get, update]
+  # To publish no secret path while pods that do not know it still answer.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [{{ $name }}]
+    verbs: [get]
   {{- if include "crdguard.keepsCertificate" . }}
   # With patch and create, a server-side apply can put back this one Secret.
   - apiGroups: [""]

@@ -42,6 +42,8 @@ type Options struct {
 	// Configuration is the name of the ValidatingWebhookConfiguration.
 	Configuration string
 	Lifetime      time.Duration
+	// Deployment is that of the replicas. Its name may be empty.
+	Deployment client.ObjectKey
 }
 
 // overlap is how long a path is still trusted after its replacement, for an API server that lags.
@@ -127,6 +129,11 @@ func (k *Keeper) step(ctx context.Context) error {
 		published.Set(0)
 		// Deleting the configuration is the way to switch crdguard off.
 		return client.IgnoreNotFound(err)
+	}
+	if k.awaitsRollout(ctx, c) {
+		published.Set(0)
+		log.FromContext(ctx).Info("Keeping the fixed path until the earlier pods are gone")
+		return nil
 	}
 	if k.schedule.due(publishedPath(c), time.Now()) {
 		path := newPath()

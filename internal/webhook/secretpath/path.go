@@ -15,8 +15,12 @@ import (
 	"time"
 )
 
-// Prefix begins every secret path.
-const Prefix = "/validate-crds/"
+const (
+	// FixedPath is the validating webhook's path for callers that have no secret one.
+	FixedPath = "/validate-crds"
+	// Prefix begins every secret path.
+	Prefix = FixedPath + "/"
+)
 
 // secretForm is also in the chart's fence.
 var secretForm = regexp.MustCompile(`^` + Prefix + `[0-9a-f]{32}$`)
