@@ -77,7 +77,7 @@ func TestCluster(t *testing.T) {
 }
 
 func testAudit(t *testing.T, plane *controlplane.Plane) {
-	all := review(t, plane.Client, 1, "", "audit")
+	all := reportOf(t, plane.Client, 1, "", "audit")
 	if all.Summary.CRDs != 5 || len(all.ByCRD) != 5 || all.Summary.Objects != storedArchives+1 {
 		t.Errorf("audited %+v: %+v", all.Summary, all.ByCRD)
 	}
@@ -93,7 +93,7 @@ func testAudit(t *testing.T, plane *controlplane.Plane) {
 	if conflict.CRD == "packets.example.com" {
 		t.Errorf("the CRD that holds the name was blamed: %+v", conflict)
 	}
-	named := review(t, plane.Client, 1, "", "audit", "--skip-objects", conflict.CRD)
+	named := reportOf(t, plane.Client, 1, "", "audit", "--skip-objects", conflict.CRD)
 	if only(t, named, about(conflict.CRD)).Message != conflict.Message || named.Summary.CRDs != 1 {
 		t.Errorf("auditing %s alone gave %+v", conflict.CRD, named)
 	}
@@ -102,20 +102,20 @@ func testAudit(t *testing.T, plane *controlplane.Plane) {
 	if strings.Contains(text.Stdout, fmt.Sprint(hiddenValue)) || text.Stderr != "" || !strings.Contains(text.Stdout, "OBJECTS") {
 		t.Errorf("the text shows a stored value, shows progress off a terminal, or has no summary:\n%s%s", text.Stdout, text.Stderr)
 	}
-	if elsewhere := review(t, plane.Client, 0, "", "audit", "-n", "kube-public", archives); elsewhere.Summary.Objects != 0 {
+	if elsewhere := reportOf(t, plane.Client, 0, "", "audit", "-n", "kube-public", archives); elsewhere.Summary.Objects != 0 {
 		t.Errorf("another namespace has %d objects", elsewhere.Summary.Objects)
 	}
 
 	const releases = "releases.example.com"
-	review(t, plane.Client, 0, "", "audit", releases)
-	older := review(t, plane.Client, 1, "", "audit", releases, "--kubernetes-version", "1.33")
+	reportOf(t, plane.Client, 0, "", "audit", releases)
+	older := reportOf(t, plane.Client, 1, "", "audit", releases, "--kubernetes-version", "1.33")
 	if f := only(t, older, about(releases)); !strings.Contains(f.Note, "would be refused") {
 		t.Errorf("a CRD that could not be restored gave %+v", f)
 	}
 }
 
 func testAuditWithFewRights(t *testing.T, plane *controlplane.Plane) {
-	got := review(t, must(plane.User("reader")), 1, "", "audit", "--min-severity", "note")
+	got := reportOf(t, must(plane.User("reader")), 1, "", "audit", "--min-severity", "note")
 	if f := only(t, got, about(archives)); f.Check != engine.ObjectsUnread.Name || !strings.Contains(f.Message, "may not list") {
 		t.Errorf("the forbidden kind gave %+v", f)
 	}
@@ -139,6 +139,7 @@ func testCouldNotRun(t *testing.T, plane *controlplane.Plane) {
 		args  []string
 	}{
 		{nobody, `User "nobody" cannot list`, []string{"audit"}},
+		{plane.Client, `User "other" cannot list`, []string{"audit", "--as", "other"}},
 		{nobody, `User "nobody" cannot list`, []string{"check", "--cluster", crd}},
 		{nobody, `User "nobody" cannot list`, []string{"diff", "--cluster", crd}},
 		{plane.Client, "connection refused", []string{"audit", "--kubeconfig", closed}},
@@ -154,26 +155,26 @@ func testCouldNotRun(t *testing.T, plane *controlplane.Plane) {
 
 func testCheck(t *testing.T, plane *controlplane.Plane) {
 	object := readCase("upgrade-field-removed/object.yaml")
-	if got := review(t, plane.Client, 0, object, "check", "--cluster", "-"); got.Summary != (report.Summary{Objects: 1}) {
+	if got := reportOf(t, plane.Client, 0, object, "check", "--cluster", "-"); got.Summary != (report.Summary{Objects: 1}) {
 		t.Errorf("got %+v", got.Summary)
 	}
 	large := strings.Replace(object, "size: 1", "size: 101", 1)
-	if f := only(t, review(t, plane.Client, 1, large, "check", "--cluster", "-"), about(archives)); f.Field != "spec.size" || f.Line != 7 {
+	if f := only(t, reportOf(t, plane.Client, 1, large, "check", "--cluster", "-"), about(archives)); f.Field != "spec.size" || f.Line != 7 {
 		t.Errorf("got %+v", f)
 	}
 	// A CRD in the input replaces the cluster's.
-	review(t, plane.Client, 0, large+"---\n"+readCase("upgrade-field-removed/old.yaml"), "check", "--cluster", "-")
-	review(t, plane.Client, 1, strings.Replace(object, "/v1", "/v9", 1), "check", "--cluster", "-")
+	reportOf(t, plane.Client, 0, large+"---\n"+readCase("upgrade-field-removed/old.yaml"), "check", "--cluster", "-")
+	reportOf(t, plane.Client, 1, strings.Replace(object, "/v1", "/v9", 1), "check", "--cluster", "-")
 
 	taken := strings.Replace(readCase("upgrade-field-removed/old.yaml"), "singular: archive", "singular: archive\n    shortNames: [pk]", 1)
 	for _, command := range []string{"check", "diff"} {
-		only(t, review(t, plane.Client, 1, taken, command, "--cluster", "-"), func(f report.Finding) bool { return strings.Contains(f.Message, "pk") })
+		only(t, reportOf(t, plane.Client, 1, taken, command, "--cluster", "-"), func(f report.Finding) bool { return strings.Contains(f.Message, "pk") })
 	}
 
 	// What kubectl exports gives the findings of the installed CRDs, and none for status or managedFields.
 	for _, format := range []string{"yaml", "json"} {
 		export := must(plane.Kubectl(t.Context(), "get", "crd/"+archives, "crd/packets.example.com", "packets/object-000", "--show-managed-fields", "-o", format))
-		if got := review(t, plane.Client, 0, export.Stdout, "check", "--min-severity", "note", "-"); got.Summary != (report.Summary{CRDs: 2, Objects: 1}) {
+		if got := reportOf(t, plane.Client, 0, export.Stdout, "check", "--min-severity", "note", "-"); got.Summary != (report.Summary{CRDs: 2, Objects: 1}) {
 			t.Errorf("the export as %s gave %+v", format, got)
 		}
 	}
@@ -189,19 +190,23 @@ func testPreview(t *testing.T, plane *controlplane.Plane) {
 
 func testDiff(t *testing.T, plane *controlplane.Plane) {
 	same := bounded(readCase("upgrade-field-removed/old.yaml")) + "---\n" + readCase("upgrade-field-removed/object.yaml")
-	if got := review(t, plane.Client, 0, same, "diff", "--cluster", "-"); got.Summary != (report.Summary{CRDs: 1, Skipped: 1}) {
+	if got := reportOf(t, plane.Client, 0, same, "diff", "--cluster", "-"); got.Summary != (report.Summary{CRDs: 1, Skipped: 1}) {
 		t.Errorf("no change gave %+v", got)
 	}
 	// -n must not hide the objects of other namespaces from an update that harms them.
 	narrowed := bounded(readCase("upgrade-field-removed/crd.yaml"))
-	f := only(t, review(t, plane.Client, 1, narrowed, "diff", "--cluster", "-n", "kube-public", "-"), about(archives))
+	f := only(t, reportOf(t, plane.Client, 1, narrowed, "diff", "--cluster", "-n", "kube-public", "-"), about(archives))
 	if f.Field != "spec.zone" || f.Affected == nil || f.Affected.Count != storedArchives-6 || f.Affected.Checked != storedArchives {
 		t.Errorf("removing a field gave %+v, %+v", f, f.Affected)
 	}
-	if f := only(t, review(t, must(plane.User("reader")), 1, narrowed, "diff", "--cluster", "-"), about(archives)); f.Severity != check.Error {
+	if f := only(t, reportOf(t, must(plane.User("reader")), 1, narrowed, "diff", "--cluster", "-"), about(archives)); f.Severity != check.Error {
 		t.Errorf("with objects that cannot be read, removing a field gave %+v", f)
 	}
-	review(t, plane.Client, 1, readCase("schema-minimum-above-maximum/crd.yaml"), "diff", "--cluster", "-")
+	// An error that is confined to an optional field only warns whoever installs the CRD.
+	confined := readCase("schema-minimum-above-maximum/crd.yaml")
+	if f := only(t, reportOf(t, plane.Client, 0, confined, "diff", "--cluster", "-"), about("throttles.example.com")); f.Severity != check.Warning {
+		t.Errorf("a confined error gave %+v", f)
+	}
 }
 
 func testClient(t *testing.T, plane *controlplane.Plane) {

@@ -55,8 +55,8 @@ func crdguard(t *testing.T, as *controlplane.Client, stdin string, args ...strin
 	return result{output, command.ProcessState.ExitCode()}
 }
 
-// review runs a command that must end with the given status, and returns its report.
-func review(t *testing.T, as *controlplane.Client, status int, stdin string, args ...string) *report.Report {
+// reportOf runs a command that must end with the given status, and returns its report.
+func reportOf(t *testing.T, as *controlplane.Client, status int, stdin string, args ...string) *report.Report {
 	t.Helper()
 	got := crdguard(t, as, stdin, append(args, "-o", "json")...)
 	var decoded report.Report
