@@ -37,6 +37,8 @@ type Finding struct {
 	Object *Object `json:"object,omitempty"`
 	// Witness is a whole custom resource that shows the harm when sent to an API server.
 	Witness map[string]any `json:"witness,omitempty"`
+	// WitnessSteps is set if that takes several writes. It holds them all: a create, then updates, of which Witness is the last.
+	WitnessSteps []map[string]any `json:"witnessSteps,omitempty"`
 	// Claim says what an API server does with the Witness.
 	Claim *Claim `json:"-"`
 	// Affected counts the stored objects that an update or deletion harms.

@@ -31,8 +31,12 @@ type Pass struct {
 
 	running  *Check
 	findings []*check.Finding
-	work     sample.Work
 	memos    map[memoKey]any
+	// search is the work that all checks share to find objects. Each check has its own for proofs, so that
+	// a long search cannot hide an error that needs none.
+	search   sample.Work
+	proofs   sample.Work
+	cutShort bool
 }
 
 // Run runs checks on a CRD with the API server's budgets, and returns their findings merged and sorted.
@@ -49,7 +53,11 @@ func Run(c *schema.CRD, checks ...*Check) []check.Finding {
 // Run runs one check and returns its findings.
 func (p *Pass) Run(c *Check) []check.Finding {
 	p.running, p.findings = c, nil
+	p.search.Context, p.proofs = p.Context, sample.Work{Context: p.Context}
 	c.Run(p)
+	if p.proofs.Exhausted() {
+		p.CutShort()
+	}
 	findings := make([]check.Finding, len(p.findings))
 	for i, f := range p.findings {
 		findings[i] = *f
@@ -98,12 +106,12 @@ func (p *Pass) Served() []*schema.Version {
 // Schemas returns one of the served versions for each different schema.
 func (p *Pass) Schemas() []*schema.Version { return schema.DistinctSchemas(p.Served()) }
 
-// Nodes visits every field of every schema.
+// Nodes visits every field of every schema, until the context ends.
 func (p *Pass) Nodes() iter.Seq2[*schema.Version, *schema.Node] {
 	return func(yield func(*schema.Version, *schema.Node) bool) {
 		for _, v := range p.Schemas() {
 			for _, n := range v.Root().Walk() {
-				if !yield(v, n) {
+				if p.Context.Err() != nil || !yield(v, n) {
 					return
 				}
 			}
@@ -111,12 +119,12 @@ func (p *Pass) Nodes() iter.Seq2[*schema.Version, *schema.Node] {
 	}
 }
 
-// Rules visits every rule that compiles, in every schema.
+// Rules visits every rule that compiles, in every schema, until the context ends.
 func (p *Pass) Rules() iter.Seq2[*schema.Version, *schema.Rule] {
 	return func(yield func(*schema.Version, *schema.Rule) bool) {
 		for _, v := range p.Schemas() {
 			for _, r := range v.Rules() {
-				if celrule.Test(r).Err == nil && !yield(v, r) {
+				if p.Context.Err() != nil || celrule.Test(r).Err == nil && !yield(v, r) {
 					return
 				}
 			}

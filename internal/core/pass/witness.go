@@ -1,10 +1,13 @@
 package pass
 
 import (
+	"iter"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
@@ -14,25 +17,51 @@ import (
 type Builder struct {
 	*sample.Builder
 
-	pass *Pass
+	// Proofs does the work that decides on a finding with no search for an object. It goes on after the search has stopped.
+	Proofs *sample.Builder
+	pass   *Pass
 }
 
 // Builder returns the builder that the checks of the pass share for a version.
 func (p *Pass) Builder(v *schema.Version) *Builder {
-	return Memo(p, v, func() *Builder { return &Builder{sample.NewSharing(v, &p.work), p} })
+	return Memo(p, v, func() *Builder {
+		return &Builder{Builder: sample.NewSharing(v, &p.search), Proofs: sample.NewSharing(v, &p.proofs), pass: p}
+	})
 }
 
-// Exhausted reports whether the pass ran into the limits of work, so that some of its searches were cut short.
-func (p *Pass) Exhausted() bool { return p.work.Exhausted() }
+// CutShort records that a check stopped at a limit of its own.
+func (p *Pass) CutShort() { p.cutShort = true }
+
+// Exhausted reports whether the pass ran into a limit of work, so that it may have missed faults.
+func (p *Pass) Exhausted() bool { return p.cutShort || p.search.Exhausted() }
+
+// Shortest is that of Proofs.
+func (b *Builder) Shortest(l pattern.Language) (string, pattern.Result) { return b.Proofs.Shortest(l) }
+
+// Presences is that of Proofs.
+func (b *Builder) Presences(n *schema.Node, named []*schema.Node, always func(*schema.Node) bool) (iter.Seq[map[string]any], bool) {
+	return b.Proofs.Presences(n, named, always)
+}
+
+// JunctorsImpossible is that of Proofs.
+func (b *Builder) JunctorsImpossible(n *schema.Node, always func(*schema.Node) bool) bool {
+	return b.Proofs.JunctorsImpossible(n, always)
+}
 
 // Wants reports whether a finding that stands without proof should still be given a witness.
 func (b *Builder) Wants(f *check.Finding) bool {
 	return !b.pass.SkipIllustrations && f.Severity >= b.pass.Illustrate
 }
 
-// Attach gives a finding its own copy of a witness.
+// Attach gives a finding its own copy of a witness, and of the writes before it.
 func Attach(f *check.Finding, object map[string]any, claim check.Claim) {
-	f.Witness, f.Claim = runtime.DeepCopyJSON(object), &claim
+	f.Witness, f.WitnessSteps, f.Claim = runtime.DeepCopyJSON(object), nil, &claim
+	if len(claim.Before) == 0 {
+		return
+	}
+	for _, state := range append(slices.Clip(claim.Before), object) {
+		f.WitnessSteps = append(f.WitnessSteps, runtime.DeepCopyJSON(state))
+	}
 }
 
 // ShowRefusal gives a finding a witness that the API server refuses for the expected reason, if one is found.

@@ -1,11 +1,13 @@
 // Package sample builds the smallest valid custom resources that reach a given field, and varies them
 // to show a fault.
 //
-// The search starts from the required fields and mends one broken constraint at a time, guided by the
+// The search starts from the required fields and repairs one broken constraint at a time, guided by the
 // syntax of the rule that broke. It is deterministic, and bounded by work done and not by the clock.
 package sample
 
 import (
+	"context"
+
 	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -31,8 +33,18 @@ type Builder struct {
 
 // Work counts what has been spent of the limits.
 type Work struct {
+	// Context, if set, ends the work before it reaches a limit.
+	Context context.Context
+
 	trials int
 	cost   uint64
+}
+
+func (w *Work) context() context.Context {
+	if w.Context == nil {
+		return context.Background()
+	}
+	return w.Context
 }
 
 // New returns a builder with limits of its own.
@@ -46,8 +58,10 @@ func NewSharing(v *schema.Version, work *Work) *Builder {
 	return &Builder{version: v, work: work, minimal: map[*schema.Node]any{}, analyses: map[analysisKey]*Planner{}}
 }
 
-// Exhausted reports whether a limit is reached.
-func (w *Work) Exhausted() bool { return w.trials >= MostTrials || w.cost >= MostCost }
+// Exhausted reports whether a limit is reached, or the context has ended.
+func (w *Work) Exhausted() bool {
+	return w.trials >= MostTrials || w.cost >= MostCost || w.context().Err() != nil
+}
 
 // Exhausted reports whether the builder has stopped searching.
 func (b *Builder) Exhausted() bool { return b.work.Exhausted() }

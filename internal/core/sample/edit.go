@@ -85,7 +85,8 @@ func (p Plan) ForState(old bool) Plan {
 	}
 	for _, e := range p {
 		foreign := e.Old != old
-		if e.Old = false; foreign && own.agreesWith(Plan{e}) {
+		e.Old = false
+		if foreign && own.agreesWith(Plan{e}) {
 			all = append(all, e)
 		}
 	}
@@ -112,7 +113,8 @@ func (b *Builder) descend(value any, path []*schema.Node, e Edit) any {
 		if len(items) == 0 && e.Op == Remove {
 			return value
 		}
-		if items = slices.Clone(items); len(items) == 0 {
+		items = slices.Clone(items)
+		if len(items) == 0 {
 			items = []any{b.Minimal(next)}
 		}
 		items[0] = b.descend(items[0], rest, e)
@@ -121,7 +123,8 @@ func (b *Builder) descend(value any, path []*schema.Node, e Edit) any {
 	object := cloneObject(value)
 	keys := []string{next.Name}
 	if next.Step == schema.MapValue {
-		if keys = slices.Collect(maps.Keys(object)); len(keys) == 0 {
+		keys = slices.Collect(maps.Keys(object))
+		if len(keys) == 0 {
 			keys = []string{mapKey(0)}
 		}
 	}
@@ -202,10 +205,10 @@ func Locate(object map[string]any, n *schema.Node) fieldpath.Pointer {
 		if step.Step == schema.Item {
 			key = "0"
 		}
-		if container, _ := at.Get(object); step.Step == schema.MapValue {
-			if entries, _ := container.(map[string]any); len(entries) > 0 {
-				key = firstKey(entries)
-			}
+		container, _ := at.Get(object)
+		entries, _ := container.(map[string]any)
+		if step.Step == schema.MapValue && len(entries) > 0 {
+			key = firstKey(entries)
 		}
 		at = append(at, key)
 	}

@@ -112,12 +112,14 @@ func (r *grower) growElements(n *schema.Node, size int) any {
 	entries := map[string]any{}
 	for i := 0; i < size && r.bytes <= mostGrownBytes; i++ {
 		serial := r.elements
-		if r.elements++; r.Repeat {
+		r.elements++
+		if r.Repeat {
 			serial = i
 		}
 		element := r.variant(n.Element(), serial)
 		r.bytes += jsonvalue.Size(element) + len(mapKey(i)) + len(`"":,`)
-		if element = r.grow(n.Element(), element, serial); n.Item != nil {
+		element = r.grow(n.Element(), element, serial)
+		if n.Item != nil {
 			items = append(items, element)
 		} else {
 			entries[mapKey(i)] = element

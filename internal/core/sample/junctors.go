@@ -42,7 +42,7 @@ func (b *Builder) toMeet(n *schema.Node, branch *structuralschema.NestedValueVal
 	if len(branch.Enum) > 0 {
 		return Plan{{Node: n, Op: Set, Value: branch.Enum[0].Object}}
 	}
-	if s, found := formatted[branch.Format]; found {
+	if s, found := inFormat(branch.Format); found {
 		return Plan{{Node: n, Op: Set, Value: s}}
 	}
 	if branch.Pattern != "" {

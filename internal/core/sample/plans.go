@@ -25,8 +25,8 @@ type planKey struct {
 	want bool
 }
 
-// anyway is the one plan of a condition that needs no edit.
-var anyway = []Plan{nil}
+// noEdits is the one plan of a condition that needs no edit.
+var noEdits = []Plan{nil}
 
 // Extend returns ways to extend some plans so that a condition may hold, the likeliest first. They are
 // guesses from the syntax: only running the expression tells.
@@ -49,8 +49,10 @@ func (a *Planner) both(left, right []Plan) []Plan {
 			if len(plans) == mostPlans || a.builder.Exhausted() {
 				return plans
 			}
-			if comparisons += 1 + len(left[i])*len(right[sum-i]); len(left[i])+len(right[sum-i]) <= mostEdits && left[i].agreesWith(right[sum-i]) {
-				plans = append(plans, slices.Concat(left[i], right[sum-i]))
+			first, second := left[i], right[sum-i]
+			comparisons += 1 + len(first)*len(second)
+			if len(first)+len(second) <= mostEdits && first.agreesWith(second) {
+				plans = append(plans, slices.Concat(first, second))
 			}
 		}
 	}
@@ -88,7 +90,7 @@ func (a *Planner) derive(e ast.Expr, want bool) []Plan {
 	ref, isRef := a.Ref(e)
 	switch {
 	case e.Kind() == ast.LiteralKind && celsyntax.Constant(e) == want, !isRef && !a.IsBool(e):
-		return anyway
+		return noEdits
 	case e.Kind() == ast.LiteralKind:
 		return nil
 	case isRef && e.Kind() == ast.SelectKind && e.AsSelect().IsTestOnly():
@@ -166,13 +168,13 @@ func (a *Planner) guesses(e ast.Expr) []Plan {
 		}
 	}
 	collect(e)
-	present := anyway
+	present := noEdits
 	for _, ref := range refs {
 		present = a.both(present, presence(ref, true))
 		lists = append(lists, a.valueGuesses(ref, refs, constants))
 	}
 	if len(refs) == 0 {
-		return slices.Concat(anyway, either(lists...))
+		return slices.Concat(noEdits, either(lists...))
 	}
 	return slices.Concat(present, a.both(present, either(lists...)))
 }

@@ -44,6 +44,12 @@ var formatted = map[string]string{
 	"uuid5":        "00000000-0000-5000-8000-000000000000",
 }
 
+// inFormat returns a valid value of a string format. Like the API server, it ignores the hyphens in the format's name.
+func inFormat(format string) (string, bool) {
+	s, found := formatted[strings.ReplaceAll(format, "-", "")]
+	return s, found
+}
+
 // parsable are strings that the parsers of CEL's libraries take.
 var parsable = []any{
 	"1", "1s", "1h", "1.0.0", "1Ti", "10.0.0.1", "10.0.0.0/8",
@@ -75,13 +81,16 @@ func isObjectName(n *schema.Node) bool {
 
 func allows(n *schema.Node, value any) bool {
 	name, _ := value.(string)
-	return value != nil && n.Allows(value) && (!isObjectName(n) || len(validation.IsDNS1123Subdomain(name)) == 0)
+	if value == nil || !n.Allows(value) || n.BrokenFromAbove(value) != "" {
+		return false
+	}
+	return !isObjectName(n) || len(validation.IsDNS1123Subdomain(name)) == 0
 }
 
 func (b *Builder) candidates(n *schema.Node) iter.Seq[any] {
 	return func(yield func(any) bool) {
 		var values []any
-		for _, limits := range n.Conjuncts() {
+		for _, limits := range n.Constraints() {
 			values = append(values, schema.EnumValues(limits.Enum)...)
 		}
 		closed, text := len(values) > 0, n.Type == "string" || n.Type == ""
@@ -108,20 +117,28 @@ func (b *Builder) candidates(n *schema.Node) iter.Seq[any] {
 }
 
 func plainStrings(n *schema.Node) []any {
-	if s, found := formatted[strings.ReplaceAll(n.Limits.Format, "-", "")]; found {
-		return append([]any{s}, parsable...)
+	for _, limits := range n.Constraints() {
+		if s, found := inFormat(limits.Format); found {
+			return append([]any{s}, parsable...)
+		}
 	}
 	least := leastSize(n)
 	plain := []any{strings.Repeat("a", max(least, 1)), strings.Repeat("1", max(least, 1))}
 	if isObjectName(n) {
 		return append([]any{"sample"}, plain...)
 	}
-	return append(append(plain, parsable...), "")
+	// A format may also be one alternative of an anyOf or oneOf.
+	for _, branch := range branches(n.Limits) {
+		if s, found := inFormat(branch.Format); found {
+			plain = append(plain, s)
+		}
+	}
+	return slices.Concat(plain, parsable, []any{""})
 }
 
 func numbers(n *schema.Node) []any {
 	near := []float64{1, 0}
-	for _, limits := range n.Conjuncts() {
+	for _, limits := range n.Constraints() {
 		for _, bound := range []*float64{limits.Minimum, limits.Maximum} {
 			if bound != nil {
 				near = append(near, *bound, math.Ceil(*bound), math.Floor(*bound)+1, math.Ceil(*bound)-1)
@@ -153,7 +170,7 @@ func (b *Builder) matching(n *schema.Node, least int, also ...string) (string, b
 	if isObjectName(n) {
 		language = pattern.ObjectNames(least, mostElements)
 	}
-	for _, limits := range n.Conjuncts() {
+	for _, limits := range n.Constraints() {
 		if limits.Pattern != "" {
 			language.Patterns = append(language.Patterns, limits.Pattern)
 		}
@@ -177,7 +194,7 @@ func (b *Builder) stringOfLength(n *schema.Node, size int) any {
 
 // scalarVariant returns the i-th value after base that n allows, or base.
 func scalarVariant(n *schema.Node, base any, i int) any {
-	for _, limits := range n.Conjuncts() {
+	for _, limits := range n.Constraints() {
 		if len(limits.Enum) == 0 {
 			continue
 		}

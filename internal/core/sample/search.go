@@ -3,9 +3,6 @@ package sample
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
-	"github.com/crdguard/crdguard/internal/core/apiserver"
 	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
@@ -16,7 +13,7 @@ const (
 	mostRepairs      = 10
 )
 
-// Expectation tells the violations that a witness is meant to show from those that must be mended.
+// Expectation tells the violations that a witness is meant to show from those that must be repaired.
 type Expectation func(*schema.Violation) bool
 
 // Find returns a whole object with the edits made. With no expectation it is valid. With one it breaks
@@ -43,10 +40,17 @@ func (b *Builder) FindWrite(plan Plan, update bool, expect Expectation) (object 
 		return nil, nil, nil
 	}
 	object = b.Edit(old, plan.ForState(false))
-	if shown = b.ValidateWrite(object, old); slices.ContainsFunc(shown, func(v schema.Violation) bool { return !expect(&v) }) {
+	shown = b.ValidateWrite(object, old)
+	if slices.ContainsFunc(shown, func(v schema.Violation) bool { return !expect(&v) }) {
 		return nil, nil, nil
 	}
 	return object, []map[string]any{old}, shown
+}
+
+// Repair makes the edits in a whole object, and then as few others as it takes for the object to be valid.
+func (b *Builder) Repair(object map[string]any, plan Plan) (map[string]any, bool) {
+	value, ok := (&search{Builder: b, top: b.version.Root(), pinned: plan}).find(object)
+	return cloneObject(value), ok
 }
 
 // Edit is Apply for a whole object.
@@ -90,7 +94,8 @@ func (s *search) repair(value any, violations []schema.Violation, made Plan, dep
 		if depth >= mostRepairs || s.trials >= mostSearchTrials || s.Exhausted() {
 			break
 		}
-		if plan = plan.ForState(false); len(plan) == 0 || !plan.agreesWith(made) {
+		plan = plan.ForState(false)
+		if len(plan) == 0 || !plan.agreesWith(made) {
 			continue
 		}
 		repaired := s.Apply(s.top, value, slices.Concat(plan, s.pinned))
@@ -98,8 +103,9 @@ func (s *search) repair(value any, violations []schema.Violation, made Plan, dep
 		if slices.ContainsFunc(remaining, func(v schema.Violation) bool { return sameConstraint(v, broken) }) {
 			continue
 		}
-		if mended, ok := s.repair(repaired, remaining, slices.Concat(made, plan), depth+1); ok {
-			return mended, true
+		valid, ok := s.repair(repaired, remaining, slices.Concat(made, plan), depth+1)
+		if ok {
+			return valid, true
 		}
 	}
 	return nil, false
@@ -117,7 +123,7 @@ func (s *search) validate(value any) []schema.Violation {
 	return s.Validate(s.top, value)
 }
 
-// repairsOf returns the plans that may mend a violation, the likeliest first.
+// repairsOf returns the plans that may repair a violation, the likeliest first.
 func (b *Builder) repairsOf(v schema.Violation) []Plan {
 	n := v.Node
 	switch v.Keyword {
@@ -157,15 +163,6 @@ func removal(n *schema.Node) []Plan {
 		return nil
 	}
 	return []Plan{{{Node: n, Op: Remove}}}
-}
-
-// ReadBack returns a valid object as the API server returns it after storing it.
-func (b *Builder) ReadBack(object map[string]any, readAs *schema.Version) map[string]any {
-	object = runtime.DeepCopyJSON(object)
-	apiserver.Convert(b.version, object)
-	b.version.Root().ApplyDefaults(object)
-	apiserver.Store(b.version, object, readAs)
-	return object
 }
 
 // Within expects whatever a value breaks at or below n.

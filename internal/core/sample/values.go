@@ -20,11 +20,12 @@ func (b *Builder) Minimal(n *schema.Node) any {
 	// The search below may ask for this node's value again.
 	b.minimal[n] = value
 	if n.RunsRules() || len(n.Limits.AllOf)+len(n.Limits.AnyOf)+len(n.Limits.OneOf) > 0 || n.Limits.Not != nil {
-		if mended, ok := (&search{Builder: b, top: n}).find(value); ok {
-			value, b.minimal[n] = mended, mended
+		repaired, ok := (&search{Builder: b, top: n}).find(value)
+		if ok {
+			b.minimal[n] = repaired
 		}
 	}
-	return value
+	return b.minimal[n]
 }
 
 // sketch returns a value that meets n's type, bounds and required fields.
@@ -46,11 +47,10 @@ func leastSize(n *schema.Node) int {
 
 func (b *Builder) sketchObject(n *schema.Node) any {
 	object := map[string]any{}
-	for _, limits := range n.Conjuncts() {
-		for _, name := range limits.Required {
-			if child := n.Key(name); child == nil && !n.Closed() || child != nil && !child.HasDefault() {
-				object[name] = b.anyValue(child)
-			}
+	for _, name := range n.RequiredNames() {
+		child := n.Key(name)
+		if child == nil && !n.Closed() || child != nil && !child.HasDefault() {
+			object[name] = b.anyValue(child)
 		}
 	}
 	switch {
@@ -62,7 +62,8 @@ func (b *Builder) sketchObject(n *schema.Node) any {
 		object["apiVersion"], object["kind"], object["metadata"] = b.version.APIVersion(), b.version.CRD.Definition.Spec.Names.Kind, metadata
 	case n.XEmbeddedResource:
 		for name, usual := range map[string]string{"apiVersion": "v1", "kind": "ConfigMap"} {
-			if object[name] = usual; !n.Property(name).Allows(usual) {
+			object[name] = usual
+			if !n.Property(name).Allows(usual) {
 				object[name] = b.Minimal(n.Property(name))
 			}
 		}
@@ -138,8 +139,8 @@ func (b *Builder) Variant(n *schema.Node, i int) any {
 	case n.Element() != nil:
 		return b.Apply(n, base, Plan{{Node: n.Element(), Op: Set, Value: b.Variant(n.Element(), i)}})
 	}
-	if telling := tellingProperty(n); telling != nil {
-		return b.Apply(n, base, Plan{{Node: telling, Op: Set, Value: b.Variant(telling, i)}})
+	if property := distinguishingProperty(n); property != nil {
+		return b.Apply(n, base, Plan{{Node: property, Op: Set, Value: b.Variant(property, i)}})
 	}
 	if !n.Closed() {
 		return b.Apply(n, base, Plan{{Node: n, Op: AddKey, Key: mapKey(i)}})
@@ -147,9 +148,9 @@ func (b *Builder) Variant(n *schema.Node, i int) any {
 	return base
 }
 
-// tellingProperty picks the property by which objects are best told apart: a list's key, a required
+// distinguishingProperty picks the property by which objects are best told apart: a list's key, a required
 // field, one with many values.
-func tellingProperty(n *schema.Node) *schema.Node {
+func distinguishingProperty(n *schema.Node) *schema.Node {
 	if len(n.Children) == 0 {
 		return nil
 	}
@@ -160,7 +161,8 @@ func tellingProperty(n *schema.Node) *schema.Node {
 			child.Required(),
 			child.Type == "string" || child.Type == "integer",
 		} {
-			if points *= 2; good {
+			points *= 2
+			if good {
 				points++
 			}
 		}
