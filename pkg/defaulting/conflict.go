@@ -12,14 +12,14 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// Conflict finds defaults that get in the way of a constraint above them.
-var Conflict = &pass.Check{
+// conflict finds defaults that get in the way of a constraint above them.
+var conflict = &pass.Check{
 	Name:     "default-conflict",
 	Severity: check.Warning,
 	Summary:  "A default conflicts with a rule, oneOf or maxProperties of its parent.",
 	Explanation: "Defaults are applied before validation, so a field with a default is always there. A constraint that " +
 		"excludes it then makes the alternative unusable. It is an error if the defaults make the parent impossible. " +
-		"It is a note if no witness shows it, or if empty defaults only make the user choose.",
+		"It is a note if no witness shows it, or if empty defaults only make the user give a value.",
 	Example: `source:
   type: object
   oneOf: [{required: [branch]}, {required: [tag]}]
@@ -75,11 +75,14 @@ func (c constraint) is(v *schema.Violation) bool {
 		(c.rule != nil || slices.Contains([]string{"allOf", "anyOf", "oneOf", "not", "maxProperties"}, v.Keyword))
 }
 
-// brokenBy judges a value as it is, without applying defaults.
-func (c constraint) brokenBy(value any) (broken *schema.Violation, fails bool) {
-	violations := c.node.Violations(value)
-	if c.rule != nil {
-		violations, _ = c.builder.Run(c.rule, c.node, value, nil)
+// brokenBy validates a value as it is, without applying defaults, as part of b's work. fails is also set if
+// the rule fails to run.
+func (c constraint) brokenBy(b *sample.Builder, value any) (broken *schema.Violation, fails bool) {
+	var violations []schema.Violation
+	if c.rule == nil {
+		violations = c.node.Violations(value)
+	} else {
+		violations, _ = b.Run(c.rule, c.node, value, nil)
 	}
 	if i := slices.IndexFunc(violations, func(v schema.Violation) bool { return c.is(&v) }); i >= 0 {
 		return &violations[i], true
@@ -91,7 +94,18 @@ const fieldsPerTrial = 16
 
 func (c constraint) findConflicts(p *pass.Pass) {
 	defaulted := slices.DeleteFunc(slices.Clone(c.fields), func(n *schema.Node) bool { return !n.HasDefault() || n.Step != schema.Property })
-	if len(defaulted) == 0 || !c.builder.Spend(len(defaulted)*len(c.fields)/fieldsPerTrial/fieldsPerTrial) || c.findContradiction(p, defaulted) {
+	if len(defaulted) == 0 {
+		return
+	}
+	if c.rule == nil && slices.ContainsFunc(defaulted, isBrokenFromAbove) {
+		return // The default is invalid, and reported as that.
+	}
+	withinLimit := c.builder.Proofs.Spend(len(defaulted) * len(c.fields) / fieldsPerTrial / fieldsPerTrial)
+	if !withinLimit {
+		return
+	}
+	explained := c.findContradiction(p, defaulted)
+	if explained {
 		return
 	}
 	for _, n := range defaulted {
@@ -99,64 +113,91 @@ func (c constraint) findConflicts(p *pass.Pass) {
 		if c.readsValue(n) && !hasFewValues(n) {
 			continue
 		}
-		for _, choice := range c.choicesBeside(n) {
-			if !c.builder.Spend(1+len(c.fields)/fieldsPerTrial) || c.findRivalry(p, n, choice) {
-				break
-			}
-		}
+		c.findBlockedChoice(p, n)
 	}
+}
+
+func isBrokenFromAbove(n *schema.Node) bool {
+	return n.BrokenFromAbove(n.WithDefaults(n.Default.Object)) != ""
 }
 
 func hasFewValues(n *schema.Node) bool { return len(n.Limits.Enum) > 0 || n.Type == "boolean" }
 
 // choicesBeside returns what a user may want of the constraint's other fields: to set one, or to give it one of its few values.
 func (c constraint) choicesBeside(n *schema.Node) (choices []sample.Edit) {
-	for _, rival := range c.fields {
-		if n.Within(rival) || rival.Within(n) || c.builder.Exhausted() {
+	for _, other := range c.fields {
+		if n.Within(other) || other.Within(n) || c.builder.Exhausted() {
 			continue
 		}
-		if rival.Optional() && !rival.HasDefault() {
-			choices = append(choices, sample.Edit{Node: rival})
+		if other.Optional() && !other.HasDefault() {
+			choices = append(choices, sample.Edit{Node: other})
 		}
-		if hasFewValues(rival) && c.readsValue(rival) {
-			for _, value := range c.builder.Alternatives(rival) {
-				choices = append(choices, sample.Edit{Node: rival, Op: sample.Set, Value: value})
+		if hasFewValues(other) && c.readsValue(other) {
+			for _, value := range c.builder.Alternatives(other) {
+				choices = append(choices, sample.Edit{Node: other, Op: sample.Set, Value: value})
 			}
 		}
 	}
 	return choices
 }
 
-// findRivalry reports a default if it alone keeps a choice from ever being valid.
-func (c constraint) findRivalry(p *pass.Pass, n *schema.Node, choice sample.Edit) bool {
-	plan := append(sample.Plan{choice}, relyOn(n)...)
-	filled := c.node.WithDefaults(c.builder.Apply(c.node, c.builder.Minimal(c.node), plan))
-	broken, _ := c.brokenBy(filled)
-	if broken == nil {
-		return false
+// findBlockedChoice reports the first choice that the default of n alone keeps from ever being valid.
+func (c constraint) findBlockedChoice(p *pass.Pass, n *schema.Node) {
+	for _, choice := range c.choicesBeside(n) {
+		c.builder.Spend(1 + len(c.fields)/fieldsPerTrial)
+		if c.builder.Exhausted() {
+			return
+		}
+		plan := append(sample.Plan{choice}, relyOn(n)...)
+		broken := c.brokenOnlyByDefault(n, plan)
+		if broken == nil {
+			continue
+		}
+		_, usable := c.builder.FindValue(c.node, sample.Plan{choice, {Node: n.Parent}})
+		if usable {
+			continue
+		}
+		wish := "set"
+		if choice.Op == sample.Set {
+			wish = text.Show(choice.Value)
+		}
+		f := p.ReportField(c.version, n, "default", "%s cannot be %s: beside the default of %s, %s %s", choice.Node.Name, wish, n.Name, c.node.Label(), c.reason(broken, n))
+		f.SetCause(broken.Constraint(), choice.Node.Name)
+		c.attachWitness(f, plan)
+		return
 	}
-	if _, regardless := c.brokenBy(c.builder.Apply(c.node, filled, relyOn(n))); regardless {
-		return false
-	}
-	if _, usable := c.builder.FindValue(c.node, sample.Plan{choice, {Node: n.Parent}}); usable {
-		return false
-	}
-	wish := "set"
-	if choice.Op == sample.Set {
-		wish = text.Show(choice.Value)
-	}
-	f := p.ReportField(c.version, n, "default", "%s cannot be %s: beside the default of %s, %s %s", choice.Node.Name, wish, n.Name, c.node.Label(), broken.Reason())
-	f.SetCause(broken.Constraint(), choice.Node.Name)
-	c.prove(f, plan)
-	return true
 }
 
-func (c constraint) prove(f *check.Finding, plan sample.Plan) bool {
+// brokenOnlyByDefault returns how a plan's value breaks the constraint with the default of n, if it passes without.
+func (c constraint) brokenOnlyByDefault(n *schema.Node, plan sample.Plan) *schema.Violation {
+	b := c.builder.Builder
+	defaulted := c.node.WithDefaults(b.Apply(c.node, b.Minimal(c.node), plan))
+	broken, _ := c.brokenBy(b, defaulted)
+	if broken == nil {
+		return nil
+	}
+	_, failsWithout := c.brokenBy(b, b.Apply(c.node, defaulted, relyOn(n)))
+	if failsWithout {
+		return nil
+	}
+	return broken
+}
+
+// reason is that of the violation. Of a long rule it shows the part that reads the field.
+func (c constraint) reason(broken *schema.Violation, field *schema.Node) string {
+	if c.rule == nil {
+		return broken.Reason()
+	}
+	return fmt.Sprintf("breaks the rule `%s`", c.builder.Analyze(c.rule, celrule.Test(c.rule)).ExcerptAbout(field))
+}
+
+// attachWitness completes a finding, and makes it a note if no witness shows it.
+func (c constraint) attachWitness(f *check.Finding, plan sample.Plan) bool {
 	f.Note = "the API server applies defaults before it validates, so a field with a default is always there"
 	f.Help = fmt.Sprintf("drop the default and apply it in the controller, or let the constraint on %s allow for it", c.node.Label())
-	if !c.builder.ShowRefusal(f, plan, c.is) {
+	shown := c.builder.ShowRefusal(f, plan, c.is)
+	if !shown {
 		f.Severity = check.Note
-		return false
 	}
-	return true
+	return shown
 }

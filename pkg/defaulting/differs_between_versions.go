@@ -8,8 +8,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// DiffersBetweenVersions finds fields whose default depends on the version that is written.
-var DiffersBetweenVersions = &pass.Check{
+// differsBetweenVersions finds fields whose default depends on the version that is written.
+var differsBetweenVersions = &pass.Check{
 	Name:     "default-differs-between-versions",
 	Severity: check.Warning,
 	Summary:  "Two versions without a conversion webhook give a field different defaults.",
@@ -53,11 +53,11 @@ func findDifferingDefaults(p *pass.Pass) {
 		if n.Type == "object" && twin.HasDefault() && jsonvalue.Equal(n.Default.Object, twin.Default.Object) {
 			continue // The difference is in a default below, which is reported by itself.
 		}
-		other := "none"
-		if twin.HasDefault() {
-			other = text.Show(twin.Default.Object)
+		own, other := text.ShortenBoth(text.ShowWhole(n.Default.Object), text.ShowWhole(twin.Default.Object))
+		if !twin.HasDefault() {
+			other = "none"
 		}
-		f := p.ReportField(v, n, "default", "the default is %s in %s and %s in %s", text.Show(n.Default.Object), v.Name, other, storage.Name)
+		f := p.ReportField(v, n, "default", "the default is %s in %s and %s in %s", own, v.Name, other, storage.Name)
 		f.SetCause(n.Default.Object, twin.Default.Object)
 		f.Note = "with no conversion webhook, the same manifest is stored differently depending on its apiVersion"
 		f.Help = "give the field the same default in every version"

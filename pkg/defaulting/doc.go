@@ -14,8 +14,8 @@ import (
 
 // Checks lists this package's checks.
 var Checks = []*pass.Check{
-	Invalid, Pruned, Conflict, DiffersBetweenVersions, NeverApplied, SkippedByNull,
-	MetadataDefaultDropped, MetadataFieldImpossible, NameImpossible, TemplateMarkedEmbedded,
+	Invalid, Pruned, conflict, differsBetweenVersions, wrappedInQuotes, neverApplied, skippedByNull,
+	metadataDefaultDropped, metadataFieldImpossible, nameImpossible, templateMarkedEmbedded,
 }
 
 // Check runs this package's checks on a CRD.

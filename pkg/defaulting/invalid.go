@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -19,7 +20,7 @@ var Invalid = &pass.Check{
 	Summary:  "A default breaks its own schema.",
 	Explanation: "Every object that relies on the default is refused. The API server checks a default only as it is written, " +
 		"and never under additionalProperties. This check also fills in the defaults below it, list keys included, " +
-		"and validates the metadata of embedded resources.",
+		"validates the metadata of embedded resources, and applies what the allOf of a field above says about it.",
 	Example: `queues:
   type: object
   additionalProperties:
@@ -31,47 +32,97 @@ var Invalid = &pass.Check{
 }
 
 func findInvalid(p *pass.Pass) {
+	rules := defaultRunner{pass: p}
 	for _, v := range p.Schemas() {
 		var faulty []*schema.Node
+		isReported := func(broken schema.Violation) bool { return slices.ContainsFunc(faulty, broken.Node.Within) }
 		// Children come first, so that a default is not blamed for one that is filled into it.
 		for _, n := range slices.Backward(v.Root().Walk()) {
 			if !n.HasDefault() || n.Step == schema.Root {
 				continue
 			}
-			b := p.Builder(v)
-			violations := slices.DeleteFunc(judgeDefault(b, n), func(broken schema.Violation) bool {
-				return slices.ContainsFunc(faulty, broken.Node.Within)
-			})
-			if len(violations) == 0 {
+			value := n.WithDefaults(n.Default.Object)
+			violations := slices.DeleteFunc(violationsOfDefault(&rules, n, value), isReported)
+			if len(violations) > 0 {
+				faulty = append(faulty, n)
+				// Elsewhere the API server refuses the CRD, and package validation reports that.
+				if n.InMap() || len(asWritten(n)) == 0 {
+					reportInvalid(p, v, n, &violations[0])
+				}
 				continue
 			}
-			faulty = append(faulty, n)
-			if n.InMap() || len(asWritten(n)) == 0 {
-				reportInvalid(p, v, n, &violations[0])
+			keyword := n.BrokenFromAbove(value)
+			if keyword != "" && !slices.ContainsFunc(faulty, func(below *schema.Node) bool { return below.Within(n) }) {
+				faulty = append(faulty, n)
+				reportBrokenFromAbove(p, v, n, keyword)
 			}
 		}
 	}
 }
 
 func reportInvalid(p *pass.Pass, v *schema.Version, n *schema.Node, broken *schema.Violation) {
-	f := p.ReportField(v, n, "default", "")
-	f.Message, f.Help = describe(n, broken)
+	message, help := describe(n, broken)
+	f := p.ReportField(v, n, "default", "%s", message)
 	f.SetCause(n.Default.Object)
+	f.Help = help
 	f.Note = "the API server does not check defaults under additionalProperties, and refuses each object that relies on this one"
 	if !n.InMap() {
 		f.Message += " once the defaults below it are filled in"
 		f.Note = "the API server checks a default only as it is written, and refuses each object that relies on this one"
 	}
-	holder := carrier(n)
-	p.Builder(v).ShowRefusal(f, relyOn(n), sample.Within(holder))
+	p.Builder(v).ShowRefusal(f, relyOn(n), sample.Within(carrier(n)))
 }
 
-// judgeDefault returns what the default breaks in an object.
-func judgeDefault(b *pass.Builder, n *schema.Node) []schema.Violation {
-	if violations := b.Validate(n, n.Default.Object); len(violations) > 0 {
+func reportBrokenFromAbove(p *pass.Pass, v *schema.Version, n *schema.Node, keyword string) {
+	what := "the " + keyword
+	if keyword == "allOf" {
+		what = "a constraint"
+	}
+	f := p.ReportField(v, n, "default", "the default %s breaks %s that an allOf above the field sets", text.Show(n.Default.Object), what)
+	f.SetCause(n.Default.Object)
+	f.Note = "the API server checks a default against its own schema alone, and refuses each object that relies on this one"
+	f.Help = "change the default, or the constraint that it breaks"
+	p.Builder(v).ShowRefusal(f, relyOn(n), func(broken *schema.Violation) bool { return broken.Keyword == "allOf" && n.Within(broken.Node) })
+}
+
+// violationsOfDefault returns what a default breaks in an object, where it has become value.
+func violationsOfDefault(rules *defaultRunner, n *schema.Node, value any) []schema.Violation {
+	violations := n.Violations(value)
+	if len(violations) == 0 {
+		violations = rules.run(n, value)
+	}
+	if len(violations) == 0 {
+		violations = metadataViolations(n)
+	}
+	return violations
+}
+
+// defaultRunner runs rules on defaults. It has limits of its own, so that no search can use them up.
+type defaultRunner struct {
+	pass *pass.Pass
+	// ownCost counts the rules on the fields that have the defaults. Each runs once, so they stay within the budget
+	// of a schema that the API server accepts. costBelow counts the rules inside defaults, which may run many times.
+	ownCost, costBelow uint64
+}
+
+func (d *defaultRunner) run(n *schema.Node, value any) []schema.Violation {
+	ownLimit := check.ServerBudgets.Schema * uint64(len(d.pass.CRD.Versions))
+	violations := d.runWithin(&d.ownCost, ownLimit, n, value, func(r *schema.Rule) bool { return r.Node == n })
+	if len(violations) > 0 || len(n.WithRules) == 0 {
 		return violations
 	}
-	return metadataViolations(n)
+	return d.runWithin(&d.costBelow, sample.MostCost, n, value, func(r *schema.Rule) bool { return r.Node != n })
+}
+
+func (d *defaultRunner) runWithin(cost *uint64, limit uint64, n *schema.Node, value any, only func(*schema.Rule) bool) []schema.Violation {
+	if *cost > limit {
+		d.pass.CutShort()
+		return nil
+	}
+	runner := celrule.Runner{Only: only, Exact: true}
+	violations := runner.RunContext(d.pass.Context, n, value, nil)
+	*cost += runner.Counted
+	return violations
 }
 
 // asWritten returns what the API server objects to in a default that it looks at.
@@ -113,7 +164,7 @@ func describe(n *schema.Node, broken *schema.Violation) (message, help string) {
 			"use a default that is valid for a Kubernetes object"
 	}
 	if len(broken.At) > 0 {
-		subject = fmt.Sprintf("%s in %s", broken.At, subject)
+		subject = partOfDefault(n, broken.At)
 	}
 	limits := broken.Node.Limits
 	switch child := broken.Node.Property(broken.Key); {
@@ -138,6 +189,16 @@ func describe(n *schema.Node, broken *schema.Violation) (message, help string) {
 		return fmt.Sprintf("%s %s (%s)", subject, broken.Reason(), text.Shorten(broken.Err.Error())), help
 	}
 	return subject + " " + broken.Reason(), help
+}
+
+// partOfDefault names a place in a default. Of a long default it shows only the value at that place.
+func partOfDefault(n *schema.Node, at fieldpath.Pointer) string {
+	whole := text.ShowWhole(n.Default.Object)
+	part, found := at.Get(n.WithDefaults(n.Default.Object))
+	if !found || text.Shorten(whole) == whole {
+		return fmt.Sprintf("%s in the default %s", at, text.Shorten(whole))
+	}
+	return fmt.Sprintf("the default's %s, which is %s,", at, text.Show(part))
 }
 
 // relyOn plans an object in which the node's default is applied.

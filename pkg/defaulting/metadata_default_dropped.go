@@ -5,8 +5,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// MetadataDefaultDropped finds defaults that do not survive metadata coercion.
-var MetadataDefaultDropped = &pass.Check{
+// metadataDefaultDropped finds defaults that do not survive metadata coercion.
+var metadataDefaultDropped = &pass.Check{
 	Name:     "metadata-default-dropped",
 	Severity: check.Error,
 	Summary:  "A default in an embedded resource's metadata has a key that metadata cannot hold.",

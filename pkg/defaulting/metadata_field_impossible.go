@@ -9,8 +9,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// MetadataFieldImpossible finds declared fields that metadata coercion drops or refuses.
-var MetadataFieldImpossible = &pass.Check{
+// metadataFieldImpossible finds declared fields that metadata coercion drops or refuses.
+var metadataFieldImpossible = &pass.Check{
 	Name:     "metadata-field-impossible",
 	Severity: check.Error,
 	Summary:  "The metadata of an embedded resource declares a field that ObjectMeta lacks, or gives it another type.",

@@ -14,8 +14,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// NameImpossible finds schemas that allow no valid object name.
-var NameImpossible = &pass.Check{
+// nameImpossible finds schemas that allow no valid object name.
+var nameImpossible = &pass.Check{
 	Name:     "metadata-name-impossible",
 	Severity: check.Error,
 	Summary:  "The schema allows no valid metadata.name, or not the CRD's own apiVersion and kind.",

@@ -8,8 +8,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// NeverApplied finds defaults below an object that may be left out.
-var NeverApplied = &pass.Check{
+// neverApplied finds defaults below an object that may be left out.
+var neverApplied = &pass.Check{
 	Name:     "default-not-applied",
 	Severity: check.Note,
 	Summary:  "A default does not apply when its parent is left out.",

@@ -42,12 +42,14 @@ func findDropped(p *pass.Pass, byCoercion bool, complete func(*check.Finding)) {
 		holder := carrier(n)
 		for _, at := range droppedFrom(n) {
 			owner, rest := holder.Follow(at)
-			// A declared field that metadata cannot hold is MetadataFieldImpossible's to report.
+			// A declared field that metadata cannot hold is metadataFieldImpossible's to report.
 			if owner.InObjectMeta() != byCoercion || len(rest) == 0 {
 				continue
 			}
-			f := p.ReportField(v, n, "default", "%s in the default %s is never stored", at[len(at)-1], text.Show(n.Default.Object))
-			f.SetCause(at[len(at)-1])
+			key := at[len(at)-1]
+			shown := text.ShortenAt(text.ShowWhole(n.Default.Object), text.ShowWhole(key)+":")
+			f := p.ReportField(v, n, "default", "%s in the default %s is never stored", key, shown)
+			f.SetCause(key)
 			complete(f)
 			p.Builder(v).ShowLoss(f, relyOn(n), holder, at...)
 			break

@@ -8,8 +8,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// SkippedByNull finds defaults on nullable fields.
-var SkippedByNull = &pass.Check{
+// skippedByNull finds defaults on nullable fields.
+var skippedByNull = &pass.Check{
 	Name:     "default-skipped-by-null",
 	Severity: check.Note,
 	Summary:  "A nullable field keeps an explicit null and does not get its default.",

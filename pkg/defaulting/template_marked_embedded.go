@@ -7,8 +7,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// TemplateMarkedEmbedded finds templates that are marked as whole resources.
-var TemplateMarkedEmbedded = &pass.Check{
+// templateMarkedEmbedded finds templates that are marked as whole resources.
+var templateMarkedEmbedded = &pass.Check{
 	Name:     "metadata-template-embedded",
 	Severity: check.Note,
 	Summary:  "A template that declares no apiVersion and kind is marked as an embedded resource.",

@@ -15,7 +15,6 @@ import (
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
-	"github.com/crdguard/crdguard/pkg/defaulting"
 	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/pkg/upgrade"
 	"github.com/crdguard/crdguard/pkg/validation"
@@ -100,10 +99,10 @@ func TestNoValidObjectHasAFieldThatIsCalledImpossible(t *testing.T) {
 		c := fixture.Decode(t, fixture.WithSpec(spec))
 		for _, f := range e.Faults(c, nil) {
 			at := fieldpath.Pointer(strings.Split(f.Field, "."))
-			if f.Check == defaulting.Conflict.Name {
+			if f.Check == "default-conflict" {
 				at = at[:len(at)-1]
 			}
-			if f.Severity < check.Error || !strings.HasSuffix(f.Check, "-impossible") && f.Check != defaulting.Conflict.Name || strings.HasPrefix(f.Check, "metadata") {
+			if f.Severity < check.Error || !strings.HasSuffix(f.Check, "-impossible") && f.Check != "default-conflict" || strings.HasPrefix(f.Check, "metadata") {
 				continue
 			}
 			tried++

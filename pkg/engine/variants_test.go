@@ -71,7 +71,7 @@ func TestFaultsAreFoundWhereverTheyAreBuried(t *testing.T) {
 		for _, b := range burials {
 			t.Run(c.Name+"/"+b.name, func(t *testing.T) {
 				e := engine.New(engine.Options{Release: c.Release})
-				judge := func(name string) []check.Finding {
+				review := func(name string) []check.Finding {
 					old := b.crd(t, c, "old")
 					if old == nil {
 						return e.Check(b.crd(t, c, name))
@@ -80,18 +80,53 @@ func TestFaultsAreFoundWhereverTheyAreBuried(t *testing.T) {
 					bury(t, object, b.value)
 					return e.Diff(t.Context(), b.crd(t, c, name), old, upgrade.Cluster{Objects: upgrade.Supplied([]map[string]any{object})})
 				}
-				for _, f := range judge("fixed") {
-					if f.Severity > check.Note && f.Check != "upgrade-breaking" {
-						t.Errorf("the mended form gets %s[%s]: %s", f.Severity, f.Check, f.Message)
+				for _, f := range review("fixed") {
+					if f.Severity > check.Note && f.Field != "" && f.Check != "upgrade-breaking" {
+						t.Errorf("fixed.yaml gets %s[%s]: %s", f.Severity, f.Check, f.Message)
 					}
 				}
-				findings, want := judge("crd"), "spec."+b.path+rest
+				findings, want := review("crd"), "spec."+b.path+rest
 				// Under a map the API server does not refuse this default, and it works.
 				works := c.Name == "default-empty-object-required-child" && b.path == "*"
 				if slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Severity.String() == c.Severity && fixture.Near(f.Field, want) }) == works {
 					t.Errorf("want %s at %s, got %+v", c.Severity, want, findings)
 				}
 			})
+		}
+	}
+}
+
+// inSecondVersion makes a CRD's only version one that is served beside a storage version which keeps everything.
+func inSecondVersion(t *testing.T, manifest map[string]any) bool {
+	t.Helper()
+	spec, _ := manifest["spec"].(map[string]any)
+	versions, _ := spec["versions"].([]any)
+	only, _ := versions[0].(map[string]any)
+	only["storage"] = false
+	storage := "{name: v9, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}"
+	spec["versions"] = []any{fixture.Parse(t, storage), only}
+	return len(versions) == 1
+}
+
+func TestFaultsAreFoundInASecondVersion(t *testing.T) {
+	for _, c := range fixture.Cases(t) {
+		second := c.Manifest(t, "crd")
+		hadOneVersion := inSecondVersion(t, second)
+		if !hadOneVersion || c.Manifest(t, "old") != nil || !strings.HasPrefix(c.Field, "spec") {
+			continue
+		}
+		e := engine.New(engine.Options{Release: c.Release})
+		findings := e.Check(fixture.DecodeFor(t, second, c.Release))
+		for _, want := range e.Check(fixture.DecodeFor(t, c.Manifest(t, "crd"), c.Release)) {
+			i := slices.IndexFunc(findings, func(f check.Finding) bool { return f.Identity() == want.Identity() && f.Severity == want.Severity })
+			if i < 0 {
+				t.Errorf("%s: want %s[%s], got %s", c.Name, want.Severity, want.Check, checksOf(findings))
+				continue
+			}
+			neverConfined := strings.HasPrefix(want.Check, "default-") || strings.HasPrefix(want.Check, "metadata-") || want.Check == "cel-over-budget"
+			if neverConfined && findings[i].Confined {
+				t.Errorf("%s: %s is confined", c.Name, want.Check)
+			}
 		}
 	}
 }

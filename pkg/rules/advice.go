@@ -72,7 +72,8 @@ func advise(v *schema.Version, terms []*term, budgets check.Budgets) *Advice {
 		for _, t := range terms {
 			f.fit([]*term{t}, budgets.Rule)
 		}
-		if f.fit(terms, budgets.Schema); maps.Equal(before, f.bounds) {
+		f.fit(terms, budgets.Schema)
+		if maps.Equal(before, f.bounds) {
 			break
 		}
 	}
@@ -94,6 +95,7 @@ func marker(n *schema.Node, keyword string, value int64) string {
 	return fmt.Sprintf("+kubebuilder:validation:%s%s=%d", scope, strings.ToUpper(keyword[:1])+keyword[1:], value)
 }
 
+// fitter collects the bounds that bring a schema within its budgets.
 type fitter struct {
 	bounds schema.Bounds
 	floors map[*schema.Node]int64
@@ -105,18 +107,32 @@ func (f *fitter) fit(terms []*term, budget uint64) {
 		return
 	}
 	// The limit of one call at run time is lower than a rule's budget. Stay below it too, where that is easy.
-	if len(terms) == 1 && f.reach(terms, min(comfortable(budget), celrule.CallCostLimit), levels[:roomyLevels], false) {
-		return
+	if len(terms) == 1 {
+		reached := f.reach(terms, min(comfortable(budget), celrule.CallCostLimit), levels[:roomyLevels], keepDeclared)
+		if reached {
+			return
+		}
 	}
 	for _, target := range []uint64{comfortable(budget), budget} {
-		if sum(terms, f.bounds) <= target || f.reach(terms, target, levels[:roomyLevels], false) || f.reach(terms, target, levels, true) {
+		reached := sum(terms, f.bounds) <= target ||
+			f.reach(terms, target, levels[:roomyLevels], keepDeclared) ||
+			f.reach(terms, target, levels, lowerDeclared)
+		if reached {
 			return
 		}
 	}
 }
 
+// declaredBounds says what may happen to the bounds that the author chose.
+type declaredBounds bool
+
+const (
+	keepDeclared  declaredBounds = false
+	lowerDeclared declaredBounds = true
+)
+
 // reach adopts the first of the levels at which the terms cost no more than the target.
-func (f *fitter) reach(terms []*term, target uint64, tried []level, alsoDeclared bool) bool {
+func (f *fitter) reach(terms []*term, target uint64, tried []level, chosenBounds declaredBounds) bool {
 	// A rule too cheap to matter, even among all the others, is no reason to bound a field.
 	var drivers []*schema.Node
 	current := schema.Bounds{}
@@ -131,16 +147,18 @@ func (f *fitter) reach(terms []*term, target uint64, tried []level, alsoDeclared
 		}
 	}
 	for _, l := range tried {
-		if trial := f.tightened(current, drivers, l, alsoDeclared); sum(terms, trial) <= target {
-			f.adopt(trial, drivers, terms, target)
+		proposed := f.tightened(current, drivers, l, chosenBounds)
+		if sum(terms, proposed) <= target {
+			f.adopt(proposed, drivers, terms, target)
 			return true
 		}
 	}
 	return false
 }
 
-func (f *fitter) tightened(current schema.Bounds, drivers []*schema.Node, l level, alsoDeclared bool) schema.Bounds {
-	trial := maps.Clone(current)
+// tightened returns the current bounds with each driver held to a level.
+func (f *fitter) tightened(current schema.Bounds, drivers []*schema.Node, l level, chosenBounds declaredBounds) schema.Bounds {
+	proposed := maps.Clone(current)
 	for _, n := range drivers {
 		keyword, declared := n.Bound()
 		value := l.items
@@ -149,40 +167,51 @@ func (f *fitter) tightened(current schema.Bounds, drivers []*schema.Node, l leve
 		}
 		// A bound inside allOf is the author's choice too, although the estimate does not see it.
 		_, chosen := n.SizeRange()
-		if chosen < schema.Unlimited && !alsoDeclared {
+		if chosen < schema.Unlimited && chosenBounds == keepDeclared {
 			value = chosen
 		}
 		value = min(max(value, f.floor(n)), chosen)
-		if tight, found := trial[n]; found {
-			trial[n] = min(tight, value)
+		if tight, found := proposed[n]; found {
+			proposed[n] = min(tight, value)
 		} else if declared == nil && isUnbounded(n) || declared != nil && value < *declared {
-			trial[n] = value
+			proposed[n] = value
 		}
 	}
-	return trial
+	return proposed
 }
 
-// adopt takes over the bounds of a trial, except those that the terms turn out not to need.
-func (f *fitter) adopt(trial schema.Bounds, drivers []*schema.Node, terms []*term, target uint64) {
-	total := sum(terms, trial)
+// adopt keeps those of the proposed bounds that the terms need in order to stay within the target. It takes
+// back one new bound after another, and restores it if the cost then rises too far.
+func (f *fitter) adopt(proposed schema.Bounds, drivers []*schema.Node, terms []*term, target uint64) {
+	total := sum(terms, proposed)
 	for _, n := range drivers {
-		tight, isSet := trial[n]
-		previous, wasSet := f.bounds[n]
-		if !isSet || wasSet && previous == tight {
+		bound, isProposed := proposed[n]
+		adopted, isAdopted := f.bounds[n]
+		if !isProposed || isAdopted && adopted == bound {
 			continue
 		}
-		affected := slices.DeleteFunc(slices.Clone(terms), func(t *term) bool { return !slices.Contains(t.drivers, n) })
-		others := total - sum(affected, trial)
-		if delete(trial, n); wasSet {
-			trial[n] = previous
-		}
-		if relaxed := celrule.AddCost(others, sum(affected, trial)); relaxed <= target {
-			total = relaxed
+		// Only the terms that depend on the field need a new estimate.
+		affected := dependingOn(n, terms)
+		costOfOthers := total - sum(affected, proposed)
+
+		if isAdopted {
+			proposed[n] = adopted
 		} else {
-			trial[n] = tight
+			delete(proposed, n)
 		}
+		totalWithout := celrule.AddCost(costOfOthers, sum(affected, proposed))
+		if totalWithout > target {
+			proposed[n] = bound
+			continue
+		}
+		total = totalWithout
 	}
-	maps.Copy(f.bounds, trial)
+	maps.Copy(f.bounds, proposed)
+}
+
+// dependingOn returns the terms whose cost depends on the bound of a field.
+func dependingOn(n *schema.Node, terms []*term) []*term {
+	return slices.DeleteFunc(slices.Clone(terms), func(t *term) bool { return !slices.Contains(t.drivers, n) })
 }
 
 // floor is the lowest bound that leaves the field's lower bound, its enum and every default valid.

@@ -19,16 +19,16 @@ func reportCosts(p *pass.Pass, matches func(cost, budget uint64) bool) {
 	for _, v := range costedVersions(p.CRD) {
 		terms := termsFor(p, v)
 		for _, t := range terms {
-			if !matches(t.total, p.Budgets.Rule) || isGrandfathered(p, v) {
+			if !matches(t.total, p.Budgets.Rule) || isUnchanged(p, v) {
 				continue
 			}
 			f := t.report(p, v, "the %s `%s` %s", t.key, text.Shorten(t.source()), share(t.total, p.Budgets.Rule))
 			explainCost(p, f, v, []*term{t}, p.Budgets.Rule)
 		}
 		total := sum(terms, nil)
-		// Where single rules account for the total, mending them mends it.
+		// Where single rules account for the total, fixing them fixes it.
 		rest := sumWithin(terms, p.Budgets.Rule)
-		if !matches(total, p.Budgets.Schema) || rest < total && !matches(rest, p.Budgets.Schema) && !isGrandfathered(p, v) {
+		if !matches(total, p.Budgets.Schema) || rest < total && !matches(rest, p.Budgets.Schema) && !isUnchanged(p, v) {
 			continue
 		}
 		f := terms[0].report(p, v, "the schema, with all its rules, %s", share(total, p.Budgets.Schema))
@@ -37,8 +37,8 @@ func reportCosts(p *pass.Pass, matches func(cost, budget uint64) bool) {
 	}
 }
 
-// isGrandfathered is true where the API server lets a costly rule stay: in a schema that an update leaves as it is.
-func isGrandfathered(p *pass.Pass, v *schema.Version) bool {
+// isUnchanged is true where the API server lets a costly rule stay: in a schema that an update leaves as it is.
+func isUnchanged(p *pass.Pass, v *schema.Version) bool {
 	if p.Stored == nil {
 		return false
 	}

@@ -1,5 +1,5 @@
-// Package rules checks a CRD's CEL rules: their estimated cost, with bounds that make it fit, and the ways
-// in which a rule that compiles still fails on an object that the schema allows.
+// Package rules checks a CRD's CEL rules: their estimated cost, with bounds that make it fit, the ways
+// in which a rule that compiles still fails on an object that the schema allows, and rules that refuse too much.
 package rules
 
 import (
@@ -13,7 +13,7 @@ import (
 var Refusals = []*pass.Check{OverBudget, LibraryTooNew}
 
 // Checks lists the checks for faults that the API server accepts.
-var Checks = []*pass.Check{NearBudget, FailsToRun, MessageFails, ImmutabilityBypass, RuntimeCost}
+var Checks = []*pass.Check{rulesImpossible, onlyEmpty, enumUnusable, NearBudget, failsToRun, messageFails, immutabilityBypass, runtimeCost}
 
 // Check runs all of this package's checks on a CRD.
 func Check(c *crd.CRD) []check.Finding {

@@ -8,18 +8,19 @@ import (
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
-	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// FailsToRun finds rules that end in an error, and not in true or false, on an object that the schema allows.
-var FailsToRun = &pass.Check{
+// failsToRun finds rules that end in an error, and not in true or false, on an object that the schema allows.
+var failsToRun = &pass.Check{
 	Name:     "cel-fails-to-run",
 	Severity: check.Warning,
 	Summary:  "A rule fails to run on an object that the schema allows.",
-	Explanation: "It reads an optional field, a map's key or a list's item that is not there, divides by zero, converts a string " +
-		"that the pattern allows and int() or duration() does not, or gives a function a null or the wrong half of an int-or-string. The object is refused with an error such as " +
-		"\"no such key\", and a stored one can no longer be updated at all. It is a note if no whole witness shows it.",
+	Explanation: "It reads an optional field, a map's key, a list's item or a part of a split string that is not there, divides by zero, " +
+		"converts a string that the schema allows and int(), duration(), quantity() or the like does not, or gives a function a null or the " +
+		"wrong half of an int-or-string. The object is refused with an error such as \"no such key\", and a stored one cannot be " +
+		"updated at all. It is a note if no whole witness shows it, or if a string has no pattern and its own rule converts it, " +
+		"since the failure is then how the rule refuses other strings.",
 	Example: `storage:
   type: object
   properties:
@@ -29,42 +30,62 @@ var FailsToRun = &pass.Check{
   - rule: self.tier != 'remote' || has(self.region)`,
 	Remedy: "Guard the read, as in `!has(self.tier) || ...`, or make the field required.",
 	Run: func(p *pass.Pass) {
-		type cause struct {
-			field *schema.Node
-			kind  *hazardKind
-		}
-		proven := map[cause]bool{}
 		for v, r := range p.Rules() {
-			b := p.Builder(v)
-			a := b.Analyze(r, celrule.Test(r))
-			for _, h := range hazardsOf(b, a) {
-				if key := (cause{h.node, h.kind}); !proven[key] && !b.Exhausted() {
-					proven[key] = tryHazard(p, v, a, h)
-				}
-			}
+			findFailures(p, v, r)
 		}
 	},
 }
 
-func tryHazard(p *pass.Pass, v *schema.Version, a *sample.Planner, h hazard) (proven bool) {
-	b, r := p.Builder(v), a.Rule
-	var f *check.Finding
+// findFailures reports each way in which one rule fails to run.
+func findFailures(p *pass.Pass, v *schema.Version, r *schema.Rule) {
+	type fault struct {
+		field *schema.Node
+		kind  *hazardKind
+	}
+	proven := map[fault]bool{}
+	b := p.Builder(v)
+	a := b.Analyze(r, celrule.Test(r))
+	for _, h := range hazardsOf(b, a) {
+		if b.Exhausted() {
+			return
+		}
+		if proven[fault{h.node, h.kind}] {
+			continue
+		}
+		fails, witness, claim := h.try(b, a)
+		if !fails || witness == nil && h.kind.needsWitness {
+			continue
+		}
+		f := p.ReportRule(v, r, ruleKey, "the rule `%s` fails to run when %s %s", a.Excerpt(h.part), h.node.Label(), h.kind.when)
+		f.SetField(h.node.Steps())
+		f.SetCause(h.kind.tag, r.Text())
+		f.Help = h.kind.help
+		if witness == nil {
+			f.Severity = check.Note
+			continue
+		}
+		proven[fault{h.node, h.kind}] = true
+		if h.kind == unconstrainedText && len(h.node.Rules) > 0 {
+			f.Severity = check.Note
+		}
+		f.Note = "the API server refuses the object with \"" + claim.Error + "\""
+		pass.Attach(f, witness, claim)
+	}
+}
+
+// try reports whether the hazard makes the rule fail on some value, and returns a whole object that shows it, or nil.
+func (h hazard) try(b *pass.Builder, a *sample.Planner) (fails bool, witness map[string]any, claim check.Claim) {
 	for _, plan := range h.plans(a) {
 		if b.Exhausted() || !h.failsAlone(b, a, plan) {
 			continue
 		}
-		if f == nil {
-			f = p.ReportRule(v, r, ruleKey, "the rule `%s` fails to run when %s %s", text.Shorten(r.Text()), h.node.Label(), h.kind.when)
-			f.Help, f.Severity = h.kind.help, check.Note
-			f.SetField(h.node.Steps())
-			f.SetCause(h.kind.tag)
-		}
-		if h.prove(b, f, r, plan) {
-			f.Severity, f.Note = check.Warning, "the API server refuses the object with \""+f.Claim.Error+"\""
-			return true
+		fails = true
+		witness, claim = h.findWitness(b, a.Rule, plan)
+		if witness != nil {
+			break
 		}
 	}
-	return false
+	return fails, witness, claim
 }
 
 func (h hazard) isUpdate(r *schema.Rule) bool { return celrule.Test(r).UsesOldSelf && !h.kind.onCreate }
@@ -72,7 +93,8 @@ func (h hazard) isUpdate(r *schema.Rule) bool { return celrule.Test(r).UsesOldSe
 // states returns the rule's own value after a plan, and the one before if the rule compares them.
 func (h hazard) states(b *pass.Builder, r *schema.Rule, plan sample.Plan) (value, old any, allowed bool) {
 	n := r.Node
-	if value = b.Apply(n, b.Minimal(n), plan.ForState(false)); h.isUpdate(r) {
+	value = b.Apply(n, b.Minimal(n), plan.ForState(false))
+	if h.isUpdate(r) {
 		old = b.Apply(n, b.Minimal(n), plan.ForState(true))
 	}
 	return value, old, !slices.ContainsFunc(n.Violations(n.WithDefaults(value)), func(v schema.Violation) bool { return v.Node == h.node })
@@ -88,23 +110,33 @@ func (h hazard) failsAlone(b *pass.Builder, a *sample.Planner, plan sample.Plan)
 	return h.explains(&schema.Violation{Rule: a.Rule, Err: err})
 }
 
+// explains reports whether a violation is a failure of the hazard's kind.
 func (h hazard) explains(v *schema.Violation) bool {
-	return v.Rule != nil && v.Err != nil && strings.Contains(v.Err.Error(), h.kind.failure) &&
-		(h.kind != missingField || v.MissingKey() == h.node.Name)
+	if v.Rule == nil || v.Err == nil {
+		return false
+	}
+	switch h.kind {
+	case missingField:
+		return v.MissingKey() == h.node.Name
+	case patternTooWide, unconstrainedText:
+		return conversionError.MatchString(v.Err.Error())
+	default:
+		return strings.Contains(v.Err.Error(), h.kind.failure)
+	}
 }
 
-// prove looks for a whole object that nothing but such failures keep out. It prefers one with no other failure.
-func (h hazard) prove(b *pass.Builder, f *check.Finding, r *schema.Rule, plan sample.Plan) bool {
+// findWitness looks for a whole object that nothing but such failures keep out. It prefers one with no other failure.
+func (h hazard) findWitness(b *pass.Builder, r *schema.Rule, plan sample.Plan) (map[string]any, check.Claim) {
 	plan = append(sample.Plan{{Node: r.Node}}, plan...)
 	anyFailure := func(v *schema.Violation) bool { return v.Rule != nil && v.Err != nil }
 	for _, expect := range []sample.Expectation{h.explains, anyFailure} {
 		object, before, shown := b.FindWrite(plan, h.isUpdate(r), expect)
-		if i := slices.IndexFunc(shown, func(v schema.Violation) bool { return v.Rule == r && h.explains(&v) }); i >= 0 {
+		i := slices.IndexFunc(shown, func(v schema.Violation) bool { return v.Rule == r && h.explains(&v) })
+		if i >= 0 {
 			claim := pass.RefusalFor(&shown[i])
 			claim.Before = before
-			pass.Attach(f, object, claim)
-			return true
+			return object, claim
 		}
 	}
-	return false
+	return nil, check.Claim{}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/celsyntax"
 	"github.com/crdguard/crdguard/internal/core/pass"
-	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
@@ -19,6 +18,8 @@ type hazard struct {
 	// node is the field that the part trips on, and plan brings it into the state that does so.
 	node *schema.Node
 	plan sample.Plan
+	// part is the part of the expression.
+	part ast.Expr
 	// reached holds what must be true or false for the part to decide the result.
 	reached []celsyntax.Condition
 }
@@ -30,6 +31,8 @@ type hazardKind struct {
 	failure, when, help string
 	// onCreate is set if it arises only where there is no old value.
 	onCreate bool
+	// needsWitness is set if another rule commonly keeps such values out, so that a note would only be noise.
+	needsWitness bool
 }
 
 var (
@@ -40,11 +43,13 @@ var (
 	emptyOption  = &hazardKind{tag: "missing-field", failure: "optional.none()", when: "is not set", help: "test hasValue() first, or use orValue()"}
 	noOldValue   = &hazardKind{tag: "no-old-value", failure: "optional.none()", when: "has no old value, as on every create", help: "test oldSelf.hasValue() first", onCreate: true}
 	zeroDivisor  = &hazardKind{tag: "zero-divisor", failure: "by zero", when: "is 0", help: "test for 0 first, or set a minimum"}
-	badText      = &hazardKind{tag: "unconvertible", failure: "type conversion error", when: "is a string that its pattern allows and the conversion does not", help: "narrow the pattern, or test for such strings first"}
 	isNull       = &hazardKind{tag: "null", failure: "no such overload", when: "is null", help: "compare it with null first, or drop nullable"}
 	isInteger    = &hazardKind{tag: "integer", failure: "no such overload", when: "is an integer", help: "test its type first, as in type(self) == int || ..."}
 	isString     = &hazardKind{tag: "string", failure: "no such overload", when: "is a string", help: "test its type first, as in type(self) == string || ..."}
 )
+
+// addHazard records that the part under inspection may fail once the edits are made to a field.
+type addHazard func(*hazardKind, celsyntax.Ref, ...sample.Edit)
 
 type hazardFinder struct {
 	*sample.Planner
@@ -101,11 +106,14 @@ func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []celsyntax.
 		for i := range edits {
 			edits[i].Old = ref.Old
 		}
-		f.found = append(f.found, hazard{kind, ref.Node, edits, reached})
+		f.found = append(f.found, hazard{kind: kind, node: ref.Node, plan: edits, part: e, reached: reached})
 	}
 	ref, isRef := f.Ref(e)
 	name := e.AsCall().FunctionName()
-	switch reads := e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() || name == operators.Index; {
+	reads := e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() || name == operators.Index
+	switch {
+	case name == operators.Index && args[0].AsCall().FunctionName() == "split":
+		f.inspectSplit(args[0].AsCall(), args[1], add)
 	case reads && isRef && !ref.Wrapped:
 		f.inspectRead(ref, args, reached, add)
 	case name == "value" && isRef && ref.Node == f.Rule.Node:
@@ -121,10 +129,10 @@ func (f *hazardFinder) inspect(e ast.Expr, args []ast.Expr, reached []celsyntax.
 	}
 }
 
-func (f *hazardFinder) inspectOperand(name string, i int, operand celsyntax.Ref, add func(*hazardKind, celsyntax.Ref, ...sample.Edit)) {
+func (f *hazardFinder) inspectOperand(name string, i int, operand celsyntax.Ref, add addHazard) {
 	n := operand.Node
-	if s, found := f.unconvertible(name, n); found {
-		add(badText, operand, sample.Edit{Node: n, Op: sample.Set, Value: s})
+	if i == 0 {
+		f.inspectConversion(name, operand, add)
 	}
 	switch {
 	case n.Nullable && n.Step != schema.Property:
@@ -139,30 +147,11 @@ func (f *hazardFinder) inspectOperand(name string, i int, operand celsyntax.Ref,
 	}
 }
 
-// convertible holds the strings that each conversion takes.
-var convertible = map[string]string{
-	"int":      `^[+-]?[0-9]+$`,
-	"duration": `^[+-]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`,
-}
-
-// unconvertible finds a string that a field's pattern promises to take and a conversion does not. Without
-// a pattern, the failing conversion is how the rule refuses other strings.
-func (f *hazardFinder) unconvertible(function string, n *schema.Node) (string, bool) {
-	if convertible[function] == "" || n.Limits.Pattern == "" {
-		return "", false
-	}
-	least, most := n.SizeRange()
-	s, result := f.builder.Shortest(pattern.Language{
-		Patterns: []string{n.Limits.Pattern}, Except: convertible[function], Least: int(min(max(least, 1), longestTried)), Most: int(min(most, longestTried)),
-	})
-	return s, result == pattern.Found
-}
-
 const longestTried = 1 << 10
 
 var takesAnyType = []string{operators.Equals, operators.NotEquals, "type", "dyn", "string", "orValue", "hasValue", "value"}
 
-func (f *hazardFinder) inspectRead(ref celsyntax.Ref, args []ast.Expr, reached []celsyntax.Condition, add func(*hazardKind, celsyntax.Ref, ...sample.Edit)) {
+func (f *hazardFinder) inspectRead(ref celsyntax.Ref, args []ast.Expr, reached []celsyntax.Condition, add addHazard) {
 	n := ref.Node
 	holder := celsyntax.Ref{Node: n.Parent, Old: ref.Old}
 	switch {

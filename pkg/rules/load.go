@@ -17,12 +17,12 @@ type load struct {
 	// growth has the declared bounds of the fields that the rule reads, and repeaters those of the lists and maps above it.
 	growth    sample.Growth
 	repeaters schema.Bounds
-	// realism is the real cost as a share of the estimate.
-	realism float64
+	// realShare is the real cost as a share of the estimate.
+	realShare float64
 }
 
 func loadOf(t *term) *load {
-	l := &load{term: t, growth: sample.Growth{Sizes: schema.Bounds{}}, repeaters: schema.Bounds{}, realism: 1}
+	l := &load{term: t, growth: sample.Growth{Sizes: schema.Bounds{}}, repeaters: schema.Bounds{}, realShare: 1}
 	for _, n := range t.drivers {
 		switch _, limit := n.Bound(); {
 		case limit == nil:
@@ -46,7 +46,7 @@ func (l *load) perCall(sizes schema.Bounds) float64 {
 		bounds[n] = size
 	}
 	cost, _ := celrule.Estimate(l.rule, l.expression, bounds)
-	return float64(cost) * l.realism
+	return float64(cost) * l.realShare
 }
 
 // perRequest predicts all runs of the rules on an object of these sizes.
@@ -72,7 +72,7 @@ func together(loads []*load) sample.Growth {
 	return all
 }
 
-// calibrate runs the rule on short lists to learn its realism. The estimate alone is far too high for most
+// calibrate runs the rule on short lists to learn its realShare. The estimate alone is far too high for most
 // rules, and a run at full size is too slow to try on all. A rule with no valid such value gets none.
 func (l *load) calibrate(b *pass.Builder) {
 	const shortList = 6
@@ -84,16 +84,16 @@ func (l *load) calibrate(b *pass.Builder) {
 	}
 	estimate := max(l.perCall(small), 1)
 	n, mentions := l.rule.Node, b.Analyze(l.rule, l.expression).Mentions
-	l.realism = 0
+	l.realShare = 0
 	for _, g := range []sample.Growth{{Fields: mentions}, {Fields: mentions, Repeat: true}, {}} {
 		g.Sizes, g.Fields = small, append(slices.Clip(g.Fields), n)
 		value, fits := b.Grow(n, b.Minimal(n), g)
 		if !fits || len(b.Validate(n, value)) > 0 {
 			continue
 		}
-		filled := n.WithDefaults(value)
-		if tripped, cost := b.Run(l.rule, n, filled, filled); len(tripped) == 0 {
-			l.realism, l.growth.Fields, l.growth.Repeat = float64(cost)/estimate, g.Fields, g.Repeat
+		defaulted := n.WithDefaults(value)
+		if tripped, cost := b.Run(l.rule, n, defaulted, defaulted); len(tripped) == 0 {
+			l.realShare, l.growth.Fields, l.growth.Repeat = float64(cost)/estimate, g.Fields, g.Repeat
 			return
 		}
 	}
@@ -108,7 +108,8 @@ func shrunk(g sample.Growth, limit float64, predict func(schema.Bounds) float64)
 	g.Sizes = maps.Clone(g.Sizes)
 	for _, n := range slices.SortedFunc(maps.Keys(g.Sizes), func(a, b *schema.Node) int { return cmp.Compare(a.Field(), b.Field()) }) {
 		for size := g.Sizes[n]; size > 1; size = g.Sizes[n] {
-			if g.Sizes[n] = size / 2; predict(g.Sizes) < margin*limit {
+			g.Sizes[n] = size / 2
+			if predict(g.Sizes) < margin*limit {
 				g.Sizes[n] = size
 				break
 			}

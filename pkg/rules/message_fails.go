@@ -1,18 +1,18 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// MessageFails finds messageExpressions that give no message.
-var MessageFails = &pass.Check{
+// messageFails finds messageExpressions that give no message.
+var messageFails = &pass.Check{
 	Name:     "cel-message-fails",
 	Severity: check.Warning,
 	Summary:  "A messageExpression fails to run, or gives an empty text or one with a line break.",
@@ -49,24 +49,29 @@ func checkMessage(p *pass.Pass, v *schema.Version, r *schema.Rule) {
 		for _, start := range append(h.plans(message), nil) {
 			// The message is only built once the rule has given false.
 			plans := test.Plans(start, false)
-			if slices.ContainsFunc(plans[:min(len(plans), mostHazardPlans)], func(plan sample.Plan) bool {
+			for _, plan := range plans[:min(len(plans), mostHazardPlans)] {
 				value, old, _ := h.states(b, r, plan)
-				return !b.Exhausted() && h.spoils(b, message, value, old) && reportMessage(p, v, message, h, plan)
-			}) {
-				return
+				if b.Exhausted() || !h.breaksMessage(b, message, value, old) {
+					continue
+				}
+				reported := reportMessage(p, v, message, h, plan)
+				if reported {
+					return
+				}
 			}
 		}
 	}
 }
 
-// spoils reports whether the hazard keeps the message from being built for a value.
-func (h hazard) spoils(b *pass.Builder, message *sample.Planner, value, old any) bool {
+// breaksMessage reports whether the hazard keeps the message from being built for a value.
+func (h hazard) breaksMessage(b *pass.Builder, message *sample.Planner, value, old any) bool {
 	result, err := b.Evaluate(message, value, old)
 	if h.kind != unusableText {
 		return h.explains(&schema.Violation{Rule: message.Rule, Err: err})
 	}
-	text, isText := result.(string)
-	return isText && (strings.TrimSpace(text) == "" || strings.Contains(strings.TrimSpace(text), "\n"))
+	line, isText := result.(string)
+	line = strings.TrimSpace(line)
+	return isText && (line == "" || strings.Contains(line, "\n"))
 }
 
 func reportMessage(p *pass.Pass, v *schema.Version, message *sample.Planner, h hazard, plan sample.Plan) bool {
@@ -82,7 +87,7 @@ func reportMessage(p *pass.Pass, v *schema.Version, message *sample.Planner, h h
 	if len(before) > 0 {
 		old, _ = shown[0].At.Get(v.Root().WithDefaults(before[0]))
 	}
-	if !h.spoils(b, message, value, old) {
+	if !h.breaksMessage(b, message, value, old) {
 		return false
 	}
 	f := p.ReportRule(v, r, messageKey, "the messageExpression gives no usable text")
@@ -90,7 +95,7 @@ func reportMessage(p *pass.Pass, v *schema.Version, message *sample.Planner, h h
 		f.Message = "the messageExpression fails to run when " + h.node.Label() + " " + h.kind.when
 	}
 	f.SetField(h.node.Steps())
-	f.SetCause(h.kind.tag)
+	f.SetCause(h.kind.tag, text.OneLine(r.MessageExpression))
 	f.Help, f.Note = h.kind.help, "the API server shows the rule's source instead"
 	fallback := "failed rule: " + strings.TrimSpace(r.Rule)
 	if r.Message != "" {

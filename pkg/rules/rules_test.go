@@ -1,4 +1,4 @@
-package rules_test
+package rules
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/rules"
 	"github.com/crdguard/crdguard/test/fixture"
 )
 
@@ -44,21 +43,27 @@ func withRules(sources ...string) string {
 func TestRulesThatFailToRun(t *testing.T) {
 	var rows []fixture.Row
 	for source, field := range map[string]string{
-		"self.must > 0 && self.filled > 0":                                                "",
-		"!has(self.opt) || self.opt > 0":                                                  "",
-		"self.opt > 0 || !has(self.opt)":                                                  "",
-		"has(self.opt) ? self.opt > 0 : true":                                             "",
-		"self.?opt.orValue(1) > 0 && self.?inner.opt.orValue(1) > 0":                      "",
-		"self.?opt.hasValue() ? self.opt > 0 : true":                                      "",
-		"has(self.opt) == has(self.other) && (!has(self.other) || self.opt < self.other)": "",
-		"self.items.filter(i, has(i.opt)).all(i, i.opt > 0)":                              "",
-		"self.tags.all(k, self.tags[k] != '')":                                            "",
-		"!('a' in self.tags) || self.tags['a'] != ''":                                     "",
-		"size(self.items) == 0 || self.items[0].kind == 'A'":                              "",
-		"type(self.port) == int ? self.port > 0 : self.port.size() > 0":                   "",
-		"!has(oldSelf.opt) || has(self.opt) && self.opt == oldSelf.opt":                   "",
+		"self.must > 0 && self.filled > 0":                                                        "",
+		"!has(self.x__dash__y) || self.x__dash__y.split('/')[0] != ''":                            "",
+		"!has(self.x__dash__y) || isURL(self.x__dash__y) && url(self.x__dash__y).getHost() != ''": "",
+		"!has(self.opt) || self.opt > 0":                                                          "",
+		"self.opt > 0 || !has(self.opt)":                                                          "",
+		"has(self.opt) ? self.opt > 0 : true":                                                     "",
+		"self.?opt.orValue(1) > 0 && self.?inner.opt.orValue(1) > 0":                              "",
+		"self.?opt.hasValue() ? self.opt > 0 : true":                                              "",
+		"has(self.opt) == has(self.other) && (!has(self.other) || self.opt < self.other)":         "",
+		"self.items.filter(i, has(i.opt)).all(i, i.opt > 0)":                                      "",
+		"self.tags.all(k, self.tags[k] != '')":                                                    "",
+		"!('a' in self.tags) || self.tags['a'] != ''":                                             "",
+		"size(self.items) == 0 || self.items[0].kind == 'A'":                                      "",
+		"type(self.port) == int ? self.port > 0 : self.port.size() > 0":                           "",
+		"!has(oldSelf.opt) || has(self.opt) && self.opt == oldSelf.opt":                           "",
 
-		"self.opt > 0":                                                       "spec.opt",
+		"self.opt > 0": "spec.opt",
+		"!has(self.x__dash__y) || self.x__dash__y.split('/')[1] != ''":       "spec.x-y",
+		"!has(self.x__dash__y) || int(self.x__dash__y) > 0":                  "spec.x-y",
+		"self.tags.all(k, quantity(self.tags[k]).isInteger())":               "spec.tags.*",
+		"self.tags.all(k, k.split('/')[1] != '')":                            "spec.tags",
 		"self.opt > 0 && self.opt < 5":                                       "spec.opt",
 		"has(self.opt) || self.opt > 0":                                      "spec.opt",
 		"!has(self.other) || self.opt > 0":                                   "spec.opt",
@@ -94,9 +99,17 @@ func TestRulesThatFailToRun(t *testing.T) {
 	rows = append(rows, fixture.Row{Fragment: withRules("has(self.opt)", "self.opt > 0"), Want: "note[cel-fails-to-run] spec.opt"})
 	for schema, field := range map[string]string{
 		`{type: string, pattern: '^[0-9]+[smh]$', x-kubernetes-validations: [{rule: "duration(self) > duration('1s')"}]}`:  "",
-		`{type: string, x-kubernetes-validations: [{rule: "duration(self) > duration('1s')"}]}`:                            "",
 		`{type: string, pattern: '^[0-9]+[smhd]$', x-kubernetes-validations: [{rule: "duration(self) > duration('1s')"}]}`: "spec.f",
 		`{x-kubernetes-int-or-string: true, pattern: '^[0-9]+%$', x-kubernetes-validations: [{rule: "int(self) > 0"}]}`:    "spec.f",
+		`{type: string, pattern: '^.+/.+$', x-kubernetes-validations: [{rule: "self.split('/')[1] != 'x'"}]}`:              "",
+		`{type: string, pattern: '^.+/.+$', x-kubernetes-validations: [{rule: "self.split('/')[2] != 'x'"}]}`:              "spec.f",
+		`{type: string, x-kubernetes-validations: [{rule: "!self.contains('/') || self.split('/')[1] != 'x'"}]}`:           "",
+		`{type: string, x-kubernetes-validations: [{rule: "!self.contains('/') || self.split('/')[2] != 'x'"}]}`:           "spec.f",
+		`{type: string, x-kubernetes-validations: [{rule: "self.split(':').size() == 2 && self.split(':')[1] != ''"}]}`:    "",
+		`{type: string, enum: [a/b, c], x-kubernetes-validations: [{rule: "self.split('/')[1] != 'x'"}]}`:                  "spec.f",
+		`{type: string, format: duration, x-kubernetes-validations: [{rule: "duration(self) > duration('1s')"}]}`:          "",
+		`{type: string, format: cidr, x-kubernetes-validations: [{rule: "cidr(self).prefixLength() > 8"}]}`:                "",
+		`{type: string, x-kubernetes-validations: [{rule: isCIDR(self)}, {rule: "cidr(self).prefixLength() > 8"}]}`:        "",
 		`{type: array, items: {type: integer, nullable: true}, x-kubernetes-validations: [{rule: "self.all(x, x > 0)"}]}`:  "spec.f.*",
 	} {
 		row := fixture.Row{Fragment: "f: " + schema}
@@ -105,11 +118,36 @@ func TestRulesThatFailToRun(t *testing.T) {
 		}
 		rows = append(rows, row)
 	}
-	fixture.Expect(t, []*pass.Check{rules.FailsToRun}, rows)
+	// The failure is how the field's own rule refuses other strings.
+	for _, function := range []string{"int", "uint", "double", "duration", "timestamp", "quantity", "url", "ip", "cidr", "semver"} {
+		fragment := fmt.Sprintf(`f: {type: string, x-kubernetes-validations: [{rule: "%s(self) == %[1]s(self)"}]}`, function)
+		rows = append(rows, fixture.Row{Fragment: fragment, Want: "note[cel-fails-to-run] spec.f"})
+	}
+	fixture.Expect(t, []*pass.Check{failsToRun}, rows)
+}
+
+func TestEachRuleWithOneFaultIsReported(t *testing.T) {
+	c := fixture.Schema(t, fixture.Fragment(t, withRules("self.opt != 1", "self.opt != 2", "self.opt != 3", "self.opt != 4")))
+	places := map[string]bool{}
+	for _, f := range pass.Run(c, failsToRun) {
+		places[f.At.String()] = f.Severity == check.Warning
+	}
+	if len(places) != 4 {
+		t.Errorf("got findings at %v, want one for each rule", places)
+	}
+}
+
+func TestALongRuleIsShownWhereItFails(t *testing.T) {
+	padding := strings.Repeat("self.must != 12345  &&\n ", 12)
+	c := fixture.Schema(t, fixture.Fragment(t, withRules("'é' != '' && "+padding+"self.opt > 7 && "+padding+"true")))
+	findings := pass.Run(c, failsToRun)
+	if len(findings) != 1 || !strings.Contains(findings[0].Message, "self.opt > 7") || len(findings[0].Message) > 200 {
+		t.Errorf("got %+v", findings)
+	}
 }
 
 func TestMessagesThatFail(t *testing.T) {
-	fixture.Expect(t, []*pass.Check{rules.MessageFails}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{messageFails}, []fixture.Row{
 		{Fragment: withRules(`{rule: "!has(self.x__dash__y)", messageExpression: "'not ' + self.x__dash__y"}`)},
 		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "self.namespace"}`), Want: "warning[cel-message-fails] spec.namespace"},
 		{Fragment: withRules(`{rule: "self.must > 0", messageExpression: "self.namespace", message: m}`), Want: "note[cel-message-fails] spec.namespace"},
@@ -122,7 +160,7 @@ func TestMessagesThatFail(t *testing.T) {
 func TestImmutabilityBypasses(t *testing.T) {
 	const immutable = "x-kubernetes-validations: [{rule: self == oldSelf}]"
 	const found = "warning[cel-immutability-bypass] spec.f"
-	fixture.Expect(t, []*pass.Check{rules.ImmutabilityBypass}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{immutabilityBypass}, []fixture.Row{
 		{Fragment: "f: {type: boolean, " + immutable + "}", Want: found},
 		{Fragment: "f: {type: array, items: {type: string}, " + immutable + "}", Want: found},
 		{Fragment: "f: {type: object, properties: {a: {type: string}}, " + immutable + "}", Want: found},
@@ -133,6 +171,14 @@ func TestImmutabilityBypasses(t *testing.T) {
 		{Fragment: "f: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}, {rule: isCIDR(self)}]}", Want: found},
 		{Fragment: "{type: object, oneOf: [{required: [f]}, {required: [g]}], properties: {f: {type: string, " + immutable + "}, g: {type: string}}}", Want: found},
 		{Fragment: "openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {f: {type: string}}, " + immutable + "}}}", Want: "note[cel-immutability-bypass] spec"},
+		{Fragment: "openAPIV3Schema: {type: object, properties: {spec: {type: object, required: [f], properties: {f: {type: string, " + immutable + "}}}}}", Want: "note[cel-immutability-bypass] spec"},
+		{Fragment: "openAPIV3Schema: {type: object, properties: {spec: {type: object, required: [f], properties: {f: {type: string}}, x-kubernetes-validations: [{rule: self.f == oldSelf.f}]}}}", Want: "note[cel-immutability-bypass] spec"},
+		// Other rules fail to run on an object that has only f.
+		{Fragment: "{type: object, properties: {f: {type: string, " + immutable + "}, g: {type: string}, h: {type: string}}, x-kubernetes-validations: [{rule: self.g == oldSelf.g}, {rule: self.h != ''}]}", Want: found},
+		{Fragment: "{type: object, properties: {f: {type: string}, g: {type: string}}, x-kubernetes-validations: [{rule: 'self.g == oldSelf.g && (!has(self.f) || !has(oldSelf.f) || self.f == oldSelf.f)'}]}", Want: found},
+		{Fragment: "{type: object, required: [at], properties: {f: {type: string, " + immutable + "}, at: {type: string, oneOf: [{format: date-time}, {format: ipv6}]}}}", Want: found},
+		{Fragment: "f: {type: string, oneOf: [{format: date-time}, {format: date}], " + immutable + "}", Want: found},
+		{Fragment: "{type: object, required: [mode], properties: {mode: {type: string, enum: [A, B]}, f: {type: string, " + immutable + "}}, x-kubernetes-validations: [{rule: \"has(self.f) == (self.mode == 'A')\"}]}", Want: "note[cel-immutability-bypass] spec.f"},
 		{Fragment: "f: {type: string, default: a, " + immutable + "}"},
 		{Fragment: "f: {type: string, enum: [a], " + immutable + "}"},
 		{Fragment: "{type: object, required: [f], properties: {f: {type: string, " + immutable + "}}}"},
@@ -143,10 +189,22 @@ func TestImmutabilityBypasses(t *testing.T) {
 	})
 }
 
+func TestABypassHoldsAllItsWrites(t *testing.T) {
+	c := fixture.Schema(t, fixture.Fragment(t, "f: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}"))
+	f := pass.Run(c, immutabilityBypass)[0]
+	var specs []any
+	for _, step := range append(f.WitnessSteps, f.Witness) {
+		specs = append(specs, step["spec"])
+	}
+	if got, want := fmt.Sprint(specs), "[map[f:a] map[] map[f:b] map[f:b]]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestRuntimeCost(t *testing.T) {
 	const unique = `f: {type: array, maxItems: %d, items: %s, x-kubernetes-validations: [{rule: "self.all(a, self.exists_one(b, %s))"}]}`
 	const found = "warning[cel-runtime-cost] spec.f"
-	fixture.Expect(t, []*pass.Check{rules.RuntimeCost}, []fixture.Row{
+	fixture.Expect(t, []*pass.Check{runtimeCost}, []fixture.Row{
 		{Fragment: fmt.Sprintf(unique, 300, "{type: integer}", "a == b")},
 		{Fragment: fmt.Sprintf(unique, 700, "{type: string, maxLength: 8, pattern: '^[a-z]+$'}", "a == b"), Want: found},
 		{Fragment: fmt.Sprintf(unique, 600, "{type: object, required: [port], properties: {port: {type: integer, minimum: 1, maximum: 65535}}}", "a.port == b.port"), Want: found},
@@ -158,7 +216,7 @@ func TestAdviceKeepsWhatTheAuthorChose(t *testing.T) {
 	c := fixture.Schema(t, fixture.Fragment(t, `
 {cheap: {type: string, x-kubernetes-validations: [{rule: "self != ''"}]},
  hosts: {type: array, maxItems: 100, items: {type: string}, x-kubernetes-validations: [{rule: "self.all(h, h.matches('^[a-z.]+$'))"}]}}`))
-	advice := rules.Costs(c, check.ServerBudgets)[0].Advice
+	advice := Costs(c, check.ServerBudgets)[0].Advice
 	if got, want := fmt.Sprint(advice.Bounds), "[maxLength: 4096 on spec.hosts.*]"; got != want || !advice.Fits {
 		t.Errorf("got %s (fits: %t), want %s", got, advice.Fits, want)
 	}
@@ -166,7 +224,7 @@ func TestAdviceKeepsWhatTheAuthorChose(t *testing.T) {
 
 func TestAdviceAdmitsWhenNoBoundHelps(t *testing.T) {
 	c := fixture.Schema(t, fixture.Fragment(t, `f: {type: integer, x-kubernetes-validations: [{rule: "lists.range(self).all(a, a >= 0)"}]}`))
-	if findings := pass.Run(c, rules.OverBudget); rules.Costs(c, check.ServerBudgets)[0].Advice.Fits || !strings.HasPrefix(findings[0].Help, "no bounds") {
+	if findings := pass.Run(c, OverBudget); Costs(c, check.ServerBudgets)[0].Advice.Fits || !strings.HasPrefix(findings[0].Help, "no bounds") {
 		t.Errorf("got %+v, want no advice", findings)
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// RuntimeCost finds objects within every declared bound that exceed the API server's limits at run time.
-var RuntimeCost = &pass.Check{
+// runtimeCost finds objects within every declared bound that exceed the API server's limits at run time.
+var runtimeCost = &pass.Check{
 	Name:     "cel-runtime-cost",
 	Severity: check.Warning,
 	Summary:  "An object within the declared bounds exceeds the cost limit of one call, or of one request.",
@@ -60,7 +60,11 @@ func checkRuntimeCost(p *pass.Pass, v *schema.Version) {
 		}
 		// A loop that ends early can cost less on lists of unequal length than the prediction says.
 		small := shrunk(l.growth, celrule.CallCostLimit, l.perCall)
-		if showExcess(p, v, []*load{l}, small) || !maps.Equal(small.Sizes, l.growth.Sizes) && showExcess(p, v, []*load{l}, l.growth) {
+		shown := showExcess(p, v, []*load{l}, small)
+		if !shown && !maps.Equal(small.Sizes, l.growth.Sizes) {
+			shown = showExcess(p, v, []*load{l}, l.growth)
+		}
+		if shown {
 			return
 		}
 	}

@@ -1,0 +1,89 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
+	"github.com/crdguard/crdguard/pkg/check"
+)
+
+// enumUnusable finds values of an enum that no object can have, because of rules that do not plainly say so.
+var enumUnusable = &pass.Check{
+	Name:     "cel-enum-unusable",
+	Severity: check.Warning,
+	Summary:  "The rules leave a value of an enum unusable.",
+	Explanation: "The schema offers the value, and whatever else an object holds, the rules refuse it. The finding rests on a proof. " +
+		"A rule that does nothing but narrow an enum or forbid a field, as is usual for a shared type, is taken to be meant.",
+	Example: `type: object
+required: [mode]
+properties:
+  mode: {type: string, enum: [Local, Remote]}
+  url: {type: string}
+x-kubernetes-validations:
+- rule: self.mode == 'Remote' && has(self.url)`,
+	Remedy: "Write the rule as an implication, as in `self.mode != 'Remote' || has(self.url)`, or remove the value from the enum.",
+	Run: func(p *pass.Pass) {
+		withProvers(p, func(p prover) {
+			for _, n := range p.version.Root().Walk() {
+				if len(n.Limits.Enum) > 1 && (n.Type == "string" || n.Type == "integer") && !p.stopped() {
+					checkEnum(p, n)
+				}
+			}
+		})
+	},
+}
+
+func checkEnum(p prover, n *schema.Node) {
+	// A rule that counts or compares items hardly ever rules out a value, and is slow to reason about.
+	all := slices.DeleteFunc(p.rulesAbout(n), func(r *schema.Rule) bool { return !p.analysis(r).AppliesToEachItem() })
+	rules := slices.DeleteFunc(slices.Clone(all), p.narrowsOnPurpose)
+	if !slices.ContainsFunc(rules, func(r *schema.Rule) bool { return slices.Contains(p.analysis(r).Values, n) }) {
+		return
+	}
+	meant := slices.DeleteFunc(slices.Clone(all), func(r *schema.Rule) bool { return !p.narrowsOnPurpose(r) })
+	var unusable []any
+	var names []string
+	for _, value := range schema.EnumValues(n.Limits.Enum) {
+		if value == nil || p.stopped() || !p.NeverHoldWith(p.version, n, value, rules...) {
+			continue
+		}
+		// A value that the schema refuses is another check's to report.
+		if len(n.ViolationsOfListed(value)) == 0 && !p.NeverHoldWith(p.version, n, value, meant...) {
+			unusable, names = append(unusable, value), append(names, text.Show(value))
+		}
+	}
+	// If no value passes, the field is impossible or forbidden as a whole.
+	if len(unusable) == 0 || p.NeverHold(p.version, n, rules...) {
+		return
+	}
+	blamed := neededFor(func(rules []*schema.Rule) bool { return p.NeverHoldWith(p.version, n, unusable[0], rules...) }, rules)
+	plan := sample.Plan{{Node: n, Op: sample.Set, Value: unusable[0]}}
+	if len(blamed) == 0 || p.followsFromDefault(blamed) || p.searchFinds(plan, blamed) {
+		return
+	}
+	f := p.report(n, blamed, plan, fmt.Sprintf("the enum's %s can never be used: no object with %s meets %s", text.List(names), names[0], p.quote(blamed, n)))
+	f.SetCause(unusable...)
+	f.Note = "the API server refuses every object that has the value"
+}
+
+// narrowsOnPurpose reports whether a rule does nothing but forbid or require a field, or rule out some values of one.
+func (p prover) narrowsOnPurpose(r *schema.Rule) bool {
+	a := p.analysis(r)
+	n := a.OnlyField()
+	switch {
+	case a.OnlyForbids():
+		return true
+	case n == nil:
+		return false
+	case len(n.Limits.Enum) > 0:
+		// A rule that allows a value which the enum lacks has misspelt one.
+		allowed, _ := a.Choices(n)
+		return !slices.ContainsFunc(allowed, func(value any) bool { return !n.Allows(value) })
+	default:
+		return n.Type == "boolean" || !slices.Contains(a.Values, n)
+	}
+}
