@@ -161,7 +161,7 @@ func (u *update) newFinding(kind *pass.Check, c *replay.Change) check.Finding {
 	f := kind.New(c.Description)
 	f.CRD, f.Version, f.At = u.next.Name(), c.Version, c.At
 	f.SetField(c.Path)
-	f.SetCause(c.Keyword, token.Digest(c.Old, c.New))
+	f.SetCause(causeOf(&c.Change)...)
 	if c.Kind == schemadiff.VersionRemoved || c.Kind == schemadiff.VersionUnserved {
 		f.SetCause(c.Keyword, c.Version)
 	}

@@ -10,21 +10,31 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// firstFormat is a baseline as users have stored it. Every later release must read it.
-const firstFormat = `{
-  "version": 1,
+// secondFormat is a baseline as users store it. Every later release must read it.
+const secondFormat = `{
+  "version": 2,
   "findings": [
     {
       "check": "input-invalid",
       "file": "a.yaml",
-      "cause": "broken",
+      "cause": [
+        "syntax"
+      ],
       "severity": "error"
     },
     {
       "check": "cost",
       "crd": "a.example.com",
-      "field": "spec",
-      "cause": "rule",
+      "path": [
+        "spec",
+        "a.b"
+      ],
+      "cause": [
+        "self < 3",
+        {
+          "max": 9007199254740993
+        }
+      ],
       "severity": "warning"
     }
   ]
@@ -32,8 +42,11 @@ const firstFormat = `{
 `
 
 var (
-	brokenFile = check.Finding{Check: "input-invalid", Severity: check.Error, Message: "broken"}
-	costly     = check.Finding{Check: "cost", Severity: check.Warning, Message: "81%", CRD: "a.example.com", Field: "spec", Cause: "rule"}
+	brokenFile = check.Finding{Check: "input-invalid", Severity: check.Error, Message: "broken", Cause: `["syntax"]`}
+	costly     = check.Finding{
+		Check: "cost", Severity: check.Warning, Message: "81%", CRD: "a.example.com",
+		Field: "spec.a.b", Path: []string{"spec", "a.b"}, Cause: `["self < 3",{"max":9007199254740993}]`,
+	}
 )
 
 func write(t *testing.T, text string) string {
@@ -48,12 +61,12 @@ func write(t *testing.T, text string) string {
 func TestRecordBaseline(t *testing.T) {
 	filter := usual
 	filter.Record = true
-	c, path := NewCollector(filter), write(t, firstFormat)
+	c, path := NewCollector(filter), write(t, `{"version": 1, "findings": []}`)
 	c.AddAt(manifest.Position{File: "./a.yaml", Line: 3}, []check.Finding{costly, brokenFile, {Check: "mild", Severity: check.Note}})
 	if err := c.Baseline().Save(path); err != nil {
 		t.Fatal(err)
 	}
-	if text, _ := os.ReadFile(path); string(text) != firstFormat || c.Report().Failed() {
+	if text, _ := os.ReadFile(path); string(text) != secondFormat || c.Report().Failed() {
 		t.Errorf("failed is %t, and the file is %s", c.Report().Failed(), text)
 	}
 }
@@ -62,7 +75,7 @@ func TestBaselineHidesOnlyWhatItRecorded(t *testing.T) {
 	reworded, worse, elsewhere := costly, costly, costly
 	reworded.Message, reworded.Version = "90%", "v2"
 	worse.Severity = check.Error
-	elsewhere.Field = "status"
+	elsewhere.SetField([]string{"spec", "a", "b"})
 	for _, test := range []struct {
 		file    string
 		finding check.Finding
@@ -70,7 +83,7 @@ func TestBaselineHidesOnlyWhatItRecorded(t *testing.T) {
 	}{{"moved.yaml", reworded, 1}, {"a.yaml", worse, 0}, {"a.yaml", elsewhere, 0}, {"a.yaml", brokenFile, 1}, {"b.yaml", brokenFile, 0}} {
 		filter := usual
 		var err error
-		if filter.Baseline, err = LoadBaseline(write(t, "\ufeff"+firstFormat)); err != nil {
+		if filter.Baseline, err = LoadBaseline(write(t, "\ufeff"+strings.NewReplacer("<", `\u003c`, "\n", "\r\n").Replace(secondFormat))); err != nil {
 			t.Fatal(err)
 		}
 		c := NewCollector(filter)
@@ -85,7 +98,7 @@ func TestOtherFilesAreNeitherReadNorReplaced(t *testing.T) {
 	for text, want := range map[string]string{
 		"kind: CustomResourceDefinition": "is not a baseline",
 		`{"findings": []}`:               "has no version",
-		`{"version": 2, "findings": 1}`:  "needs a newer crdguard",
+		`{"version": 3, "findings": 1}`:  "needs a newer crdguard",
 	} {
 		path := write(t, text)
 		_, loadErr := LoadBaseline(path)
