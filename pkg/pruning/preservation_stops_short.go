@@ -16,7 +16,8 @@ var preservationStopsShort = &pass.Check{
 	Remedy:  "Set x-kubernetes-preserve-unknown-fields: true on the innermost schema, and drop additionalProperties: true.",
 	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
-			if open := n.AdditionalProperties; open != nil && open.Bool && n.MapValue == nil && !n.InObjectMeta() && !p.CRD.Definition.Spec.PreserveUnknownFields {
+			allowsAnyKey := n.AdditionalProperties != nil && n.AdditionalProperties.Bool && n.MapValue == nil
+			if allowsAnyKey && !n.InObjectMeta() && !p.CRD.Definition.Spec.PreserveUnknownFields {
 				f := p.ReportField(v, n, "additionalProperties", "objects inside %s are stored as {}: additionalProperties: true keeps only keys and plain values", n.Label())
 				f.SetCause("additionalProperties")
 				f.Help = "replace additionalProperties: true with x-kubernetes-preserve-unknown-fields: true"

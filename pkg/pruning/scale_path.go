@@ -27,15 +27,25 @@ openAPIV3Schema:
 			if scale == nil {
 				continue
 			}
-			checkScalePath(p, v, scaleField{"specReplicasPath", scale.SpecReplicasPath, "integer", int64(1), check.Error, "scaling reports success and changes nothing"})
-			checkScalePath(p, v, scaleField{"statusReplicasPath", scale.StatusReplicasPath, "integer", int64(1), check.Warning, "the scale subresource always reports 0 replicas"})
+			checkScalePath(p, v, scaleField{
+				key: "specReplicasPath", path: scale.SpecReplicasPath, typeName: "integer", sample: int64(1),
+				severity: check.Error, effect: "scaling reports success and changes nothing",
+			})
+			checkScalePath(p, v, scaleField{
+				key: "statusReplicasPath", path: scale.StatusReplicasPath, typeName: "integer", sample: int64(1),
+				severity: check.Warning, effect: "the scale subresource always reports 0 replicas",
+			})
 			if scale.LabelSelectorPath != nil {
-				checkScalePath(p, v, scaleField{"labelSelectorPath", *scale.LabelSelectorPath, "string", "app=sample", check.Warning, "an autoscaler cannot find the pods"})
+				checkScalePath(p, v, scaleField{
+					key: "labelSelectorPath", path: *scale.LabelSelectorPath, typeName: "string", sample: "app=sample",
+					severity: check.Warning, effect: "an autoscaler cannot find the pods",
+				})
 			}
 		}
 	},
 }
 
+// scaleField is one path of the scale subresource, with what it must lead to and the effect if it does not.
 type scaleField struct {
 	key, path, typeName string
 	sample              any

@@ -83,7 +83,7 @@ func reportGaps(p *pass.Pass, gaps []gap, message string) {
 	// One cause covers all the fields, so a few tries at a witness are enough.
 	const tries = 8
 	for _, g := range gaps[:min(tries, len(gaps))] {
-		if g.has.Served && g.lacks.Served && showGap(p, f, g) || g.lacks.Storage && !g.lacks.Served && showGap(p, f, gap{g.has, g.has, g.node, g.unknownOnly}) {
+		if showGap(p, f, g) {
 			f.Version, f.At = g.has.Name, g.has.NodeAt(g.node)
 			f.SetField(g.node.Steps())
 			return
@@ -93,6 +93,13 @@ func reportGaps(p *pass.Pass, gaps []gap, message string) {
 }
 
 func showGap(p *pass.Pass, f *check.Finding, g gap) bool {
+	if !g.has.Served {
+		return false
+	}
+	if !g.lacks.Served {
+		// Nothing can be read through this storage version. What it drops is missing through the writer's version too.
+		g.lacks = g.has
+	}
 	b := p.Builder(g.has)
 	if g.unknownOnly {
 		return b.ShowLossThrough(f, sample.Plan{{Node: g.node, Op: sample.AddKey, Key: unknownKey}}, g.lacks, g.node, unknownKey)
@@ -120,14 +127,19 @@ func gapsBelow(g gap, twin *schema.Node) []gap {
 	// An old version is often left without a schema, and then loses only what the storage version does not declare.
 	defersToStorage := g.lacks.Storage && len(twin.Children) > 0
 	if n.Type != "array" && n.KeepsUnknown() && n.MapValue == nil && twin.Closed() && !defersToStorage {
-		gaps = append(gaps, gap{g.has, g.lacks, n, true})
+		gaps = append(gaps, gap{has: g.has, lacks: g.lacks, node: n, unknownOnly: true})
 	}
-	for _, below := range slices.DeleteFunc(append(slices.Clone(n.Children), n.Item, n.MapValue), func(m *schema.Node) bool { return m == nil }) {
+	fields := slices.Clip(n.Children)
+	if element := n.Element(); element != nil {
+		fields = append(fields, element)
+	}
+	for _, below := range fields {
 		other := twin.Element()
 		if below.Step == schema.Property {
 			other = twin.Key(below.Name)
 		}
-		if next := (gap{has: g.has, lacks: g.lacks, node: below}); other != nil {
+		next := gap{has: g.has, lacks: g.lacks, node: below}
+		if other != nil {
 			gaps = append(gaps, gapsBelow(next, other)...)
 		} else if twin.Closed() {
 			gaps = append(gaps, next)

@@ -46,20 +46,21 @@ func reportNoValue(p *pass.Pass, s site, keyword, reason string) *check.Finding 
 }
 
 func impossibleSize(n *schema.Node) (keyword, reason string) {
-	pair := n.Sized()
+	keywords := n.Sized()
+	minKeyword, maxKeyword := keywords[0], keywords[1]
 	least, most := n.SizeRange()
 	required := int64(len(slices.Compact(slices.Sorted(slices.Values(n.Limits.Required)))))
 	switch {
 	case n.Type != "string" && n.Type != "array" && n.Type != "object":
 		return "", ""
 	case least > most:
-		return pair[0], fmt.Sprintf("%s %d is above %s %d", pair[0], least, pair[1], most)
+		return minKeyword, fmt.Sprintf("%s %d is above %s %d", minKeyword, least, maxKeyword, most)
 	case n.Type == "object" && required > most:
-		return pair[1], fmt.Sprintf("it requires %d properties, and maxProperties is %d", required, most)
+		return maxKeyword, fmt.Sprintf("it requires %d properties, and maxProperties is %d", required, most)
 	case n.Closed() && !n.IsResource() && least > int64(len(n.Children)):
-		return pair[0], fmt.Sprintf("minProperties is %d, and it declares only %d", least, len(n.Children))
+		return minKeyword, fmt.Sprintf("minProperties is %d, and it declares only %d", least, len(n.Children))
 	case n.ListType() == "set" && n.Item != nil && len(n.Item.Limits.Enum) > 0 && least > int64(len(n.Item.Limits.Enum)):
-		return pair[0], fmt.Sprintf("minItems is %d, and the set has only %d values to choose from", least, len(n.Item.Limits.Enum))
+		return minKeyword, fmt.Sprintf("minItems is %d, and the set has only %d values to choose from", least, len(n.Item.Limits.Enum))
 	default:
 		return "", ""
 	}
