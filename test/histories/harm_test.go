@@ -59,8 +59,10 @@ func (t transition) refusals() (found []damage) {
 				continue
 			}
 			onlyStatusIsInvalid := op == createAgain && onlyAboutStatus(refusal.ErrStatus.Details)
+			// Like any field that is made immutable, the status can still be written as it is.
+			isImmutable := op == writeStatus && t.after[v.name][label].ok() && strings.HasSuffix(refusal.Error(), "failed rule: self == oldSelf")
 			found = append(found, damage{
-				serious: op != serverSideApply && !onlyStatusIsInvalid, operation: op,
+				serious: op != serverSideApply && !onlyStatusIsInvalid && !isImmutable, operation: op,
 				text: fmt.Sprintf("%s: %s through %s fails: %s", t.name, op, v.name, refusal.Error()),
 			})
 		}

@@ -111,7 +111,9 @@ func (h *history) createObject() {
 		}
 		if h.chance(0.7) {
 			v = pick(h.dice, h.current().served()...)
-			h.patchStatus(v, name, randomObject(h.dice, field(v.schema, "status")), false)
+			status := randomObject(h.dice, field(v.schema, "status"))
+			status[heartbeat] = int64(1)
+			h.patchStatus(v, name, status, false)
 		}
 		h.objects = append(h.objects, name)
 		h.storedIn[name] = h.current().storage().name

@@ -162,7 +162,7 @@ func (e evaluator) valueName(f *objectField) string {
 
 // valueOf returns the value of a field that is there, with all that its schema says about it.
 func (e evaluator) valueOf(f *objectField) symbol {
-	value := symbol{name: e.valueName(f), field: f}
+	value := symbol{kind: opaqueValue, name: e.valueName(f), field: f}
 	n := e.node(f)
 	if n == nil {
 		return value

@@ -28,11 +28,12 @@ func (e evaluator) equal(a, b symbol) symbol {
 			return scalarSymbol(true)
 		}
 	}
-	if a.isString && b.isString && a.name > b.name {
+	areStrings := a.isString && b.isString
+	if areStrings && a.name > b.name {
 		a, b = b, a
 	}
 	question := callName("equal", a, b)
-	if !(a.isString && b.isString) && e.isSo("fails: "+question) {
+	if !areStrings && e.isSo("fails: "+question) {
 		return failure
 	}
 	return scalarSymbol(e.isSo(question))

@@ -62,7 +62,8 @@ func (u *update) meetings() []meeting {
 	if u.storageMoves() {
 		effects := Prunes
 		// While both versions were and stay served, the move changes nothing about what either accepts.
-		if after.Served && !(isServed(u.old.Version(after.Name)) && isServed(u.next.Version(before.Name))) {
+		bothServed := isServed(u.old.Version(after.Name)) && isServed(u.next.Version(before.Name))
+		if after.Served && !bothServed {
 			effects = both
 		}
 		reason := fmt.Sprintf("as storage moves from %s to %s", before.Name, after.Name)
