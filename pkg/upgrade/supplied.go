@@ -75,7 +75,7 @@ func storeAndRead(ctx context.Context, object map[string]any, through *schema.Ve
 	if err != nil {
 		return nil, err
 	}
-	return server.Read(ctx, stored, through)
+	return server.ReadShared(ctx, stored, through)
 }
 
 type unconvertibleError struct{ from, to string }

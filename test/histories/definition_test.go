@@ -105,9 +105,13 @@ func asList(value any) []any {
 func sortedKeys(o object) []string { return slices.Sorted(maps.Keys(o)) }
 
 // dice makes every random choice of a history.
-type dice struct{ *rand.Rand }
+type dice struct {
+	*rand.Rand
+	// dwellsOnDefaults makes a history of few fields, whose defaults, rules and versions keep meeting.
+	dwellsOnDefaults bool
+}
 
-func newDice(seed, stream uint64) dice { return dice{rand.New(rand.NewPCG(seed, stream))} }
+func newDice(seed uint64) dice { return dice{rand.New(rand.NewPCG(seed, 1)), seed%2 == 1} }
 
 func (d dice) chance(p float64) bool { return d.Float64() < p }
 

@@ -58,7 +58,7 @@ func TestAnUpdateIsDeniedExactlyIfItDoesHarm(t *testing.T) {
 	for seed := first; seed < first+count; seed++ {
 		h := &history{
 			server: server{ctx: t.Context(), api: api, group: fmt.Sprintf("seed%d.example.com", seed)},
-			dice:   newDice(seed, 1), cluster: reader, release: release,
+			dice:   newDice(seed), cluster: reader, release: release,
 			storedIn: map[string]string{}, observed: map[string]observation{},
 		}
 		report := func(update int, r review) {

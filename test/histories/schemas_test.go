@@ -47,7 +47,7 @@ func firstSchema(d dice) object {
 	someOf := func(part string) object {
 		fields := knownFields([]string{part})
 		for _, name := range sortedKeys(fields) {
-			if name != "replicas" && d.chance(0.6) {
+			if name != "replicas" && (d.chance(0.6) || d.dwellsOnDefaults && d.chance(0.7)) {
 				delete(fields, name)
 			}
 		}
@@ -91,9 +91,12 @@ func editSchemas(d dice, roots ...object) {
 		paths = pathsBelow(field(roots[0], "status"), "status")
 	}
 	path, edit, seed := pick(d, paths...), pick(d, schemaEdits...), d.Uint64()
+	if d.dwellsOnDefaults && d.chance(0.7) {
+		edit = pick(d, addField, removeField, setDefault, setDefault, dropDefault, addRule, toggleRequired)
+	}
 	for _, root := range roots {
 		if schema := field(root, path...); schema != nil {
-			edit(newDice(seed, 0), place{root, schema, path})
+			edit(newDice(seed), place{root, schema, path})
 		}
 	}
 }
@@ -166,6 +169,8 @@ func setDefault(d dice, p place) {
 		p.schema["default"] = randomValue(d, p.schema)
 	}
 }
+
+func dropDefault(_ dice, p place) { delete(p.schema, "default") }
 
 // dropKeyword takes a default or a constraint from the field or from the nearest one around it that has any.
 func dropKeyword(d dice, p place) {

@@ -14,6 +14,9 @@ func firstDefinition(d dice) definition {
 	for range d.IntN(4) {
 		editSchemas(d, first.schema)
 	}
+	if d.dwellsOnDefaults && d.chance(0.5) {
+		addRule(d, place{first.schema, field(first.schema, "spec"), []string{"spec"}})
+	}
 	return definition{first}
 }
 
@@ -28,6 +31,9 @@ func randomScale(d dice) object {
 // randomUpdate returns a definition with one or two changes. The API server may refuse it.
 func randomUpdate(d dice, current definition) definition {
 	next := current.clone()
+	if d.dwellsOnDefaults && len(next) == 1 {
+		next = addVersion(d, next)
+	}
 	for range pick(d, 1, 1, 2) {
 		switch roll := d.IntN(100); {
 		case roll < 32:

@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"cmp"
 	"context"
+	"reflect"
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
@@ -55,21 +57,25 @@ func (c *comparison) lossesOnWrite(ctx context.Context) (harms []Harm) {
 	}
 	for i, v := range c.through {
 		// Clients move to a new version by themselves only if it is the preferred one.
-		if written := c.after.try(ctx, Update, v).stored; written != nil && (i == 0 || servedVersion(c.replay.old, v.Name) != nil) {
-			for _, old := range c.replay.old.Served() {
-				harms = append(harms, c.erasedBy(ctx, v, written, old)...)
-			}
+		isUsed := i == 0 || servedVersion(c.replay.old, v.Name) != nil
+		if !isUsed || c.after.writeKeepsAll(v) || c.after.written(ctx, v) == nil {
+			continue
+		}
+		for _, old := range c.replay.old.Served() {
+			harms = append(harms, c.erasedBy(ctx, v, old)...)
 		}
 	}
 	return harms
 }
 
 // erasedBy finds the values that a version showed, and no longer does after a write through v.
-func (c *comparison) erasedBy(ctx context.Context, v *schema.Version, written map[string]any, old *schema.Version) (harms []Harm) {
-	before, next := c.before.read(ctx, old), servedVersion(c.replay.next, old.Name)
-	if before == nil || next == nil {
+func (c *comparison) erasedBy(ctx context.Context, v, old *schema.Version) (harms []Harm) {
+	before, written := c.before.read(ctx, old), c.after.written(ctx, v)
+	next := servedVersion(c.replay.next, old.Name)
+	if next == nil && c.replay.next.ConvertsByWebhook() {
 		return nil
 	}
+	next = cmp.Or(next, v)
 	for _, difference := range differences(old, before, c.after.readOther(ctx, written, next)) {
 		if difference.Kind == roundtrip.Added || c.wasErasedBefore(ctx, v, old, difference) {
 			continue
@@ -81,28 +87,42 @@ func (c *comparison) erasedBy(ctx context.Context, v *schema.Version, written ma
 	return harms
 }
 
-// wasErasedBefore reports whether the same write under the old CRD already erased a value.
+// wasErasedBefore reports whether every client that writes through v already erased a value under the old CRD.
+// Those are the clients of v itself and, if kubectl prefers v, those of the version that it preferred.
 func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Version, difference roundtrip.Difference) bool {
-	through := servedVersion(c.replay.old, v.Name)
-	if through == nil {
-		through = schemadiff.Preferred(c.replay.old)
+	erased := func(through *schema.Version) bool {
+		written := c.before.written(ctx, through)
+		if written == nil {
+			// The write was refused. What counts is whether it would have kept the value.
+			written = c.before.read(ctx, through)
+		}
+		value, found := difference.At.Get(c.before.readOther(ctx, written, shownIn))
+		return !found || !jsonvalue.Equal(value, difference.Before) && jsonvalue.Equal(value, difference.After)
 	}
-	written := c.before.try(ctx, Update, through).stored
-	if written == nil {
+	if same := servedVersion(c.replay.old, v.Name); same != nil && !erased(same) {
 		return false
 	}
-	value, found := difference.At.Get(c.before.readOther(ctx, written, shownIn))
-	return !found || !jsonvalue.Equal(value, difference.Before) && jsonvalue.Equal(value, difference.After)
+	return v != schemadiff.Preferred(c.replay.next) || erased(schemadiff.Preferred(c.replay.old))
 }
 
 // differences compares two views of an object, but for what identifies it. It is empty if either is nil.
 func differences(v *schema.Version, before, after map[string]any) []roundtrip.Difference {
-	if before == nil || after == nil {
+	if before == nil || after == nil || sharesContent(before, after) {
 		return nil
 	}
 	return slices.DeleteFunc(roundtrip.Compare(v.Root(), before, after), func(difference roundtrip.Difference) bool {
 		return difference.At.Within(apiVersion) || difference.InMetadata() || difference.Kind == roundtrip.Reordered
 	})
+}
+
+// sharesContent is quick for two views that share their values, as most do.
+func sharesContent(before, after map[string]any) bool {
+	for key, value := range before {
+		if key != "apiVersion" && !reflect.DeepEqual(value, after[key]) {
+			return false
+		}
+	}
+	return len(before) == len(after)
 }
 
 // harmOfDifference says what it means that a value reads differently than it did.

@@ -83,7 +83,7 @@ func (c *comparison) brokenApply(ctx context.Context, managers []string) (harms 
 // undeclaredIn returns the fields that the object has through one version, and that another does not declare.
 func (s *side) undeclaredIn(ctx context.Context, through, other *schema.Version) []fieldpath.Pointer {
 	view := s.read(ctx, through)
-	if view == nil || through.SharesSchema(other) {
+	if view == nil || through.SharesSchema(other) || other.Root().EffectOn(view) != schema.MayPrune {
 		return nil
 	}
 	undeclared, _ := other.Root().Prune(runtime.DeepCopyJSON(view))

@@ -27,6 +27,7 @@ type possibility struct {
 func (l *Listing) possibilities(ctx context.Context, object map[string]any) []possibility {
 	r, view := l.replay, l.withEssentialMetadata(object)
 	var all []possibility
+	hasPlain := false
 	for _, v := range l.storedIn {
 		// The API server refuses the removal of a version that may hold objects.
 		if r.next.Version(v.Name) == nil {
@@ -36,7 +37,15 @@ func (l *Listing) possibilities(ctx context.Context, object map[string]any) []po
 		if !possible {
 			continue
 		}
-		all = append(all, possibility{view: view, stored: stored})
+		// It makes no difference which version holds an object that none of them prunes or defaults.
+		isPlain := len(l.storedIn) > 1 && r.isLeftAlone(stored, v)
+		if !isPlain || !hasPlain {
+			all = append(all, possibility{view: view, stored: stored})
+		}
+		hasPlain = hasPlain || isPlain
+		if !r.changesDefaults {
+			continue
+		}
 		for _, stripped := range withoutChangedDefaults(object, stored, v, r.next.Version(v.Name)) {
 			all = append(all, possibility{view: view, stored: stripped, withoutDefaults: true})
 		}
@@ -50,6 +59,12 @@ func (l *Listing) possibilities(ctx context.Context, object map[string]any) []po
 	return all
 }
 
+// isLeftAlone reports whether an object that is stored in v reads as it is stored, before the update and after.
+func (r *Replay) isLeftAlone(stored map[string]any, v *schema.Version) bool {
+	return !r.old.ConvertsByWebhook() && !r.next.ConvertsByWebhook() &&
+		v.Root().EffectOn(stored) == schema.LeavesAlone && r.next.Version(v.Name).Root().EffectOn(stored) == schema.LeavesAlone
+}
+
 // storedAs returns what etcd holds if the object is stored in v, and whether it then reads as it was listed.
 func (l *Listing) storedAs(ctx context.Context, view map[string]any, v *schema.Version) (stored map[string]any, possible bool) {
 	r := l.replay
@@ -59,8 +74,12 @@ func (l *Listing) storedAs(ctx context.Context, view map[string]any, v *schema.V
 	if r.old.ConvertsByWebhook() {
 		return l.convertedByWebhook(ctx, view, v)
 	}
-	stored = runtime.DeepCopyJSON(view)
+	stored = maps.Clone(view)
 	stored["apiVersion"] = v.APIVersion()
+	if v.Root().EffectOn(view) == schema.LeavesAlone {
+		return stored, true
+	}
+	stored = runtime.DeepCopyJSON(stored)
 	v.Root().PruneStored(stored)
 	server := apiserver.Server{CRD: r.old}
 	read, err := server.Read(ctx, stored, l.Version)

@@ -37,7 +37,8 @@ func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *sch
 	outcome := outcomeOfRefusal[operation]
 	switch old := servedVersion(c.replay.old, v.Name); {
 	case old != nil && c.before.works(ctx, operation, old):
-	case c.before.worksSomewhere(ctx, operation) && c.hasNoAlternative(ctx, operation, v):
+	case old == nil && c.worksForKubectlBefore(ctx, operation, v):
+	case c.before.worksSomewhere(ctx, operation) && !c.after.worksSomewhere(ctx, operation):
 	case old == nil && c.before.worksSomewhere(ctx, operation):
 		outcome = min(outcome, FailsInNewVersion)
 	case old != nil && operation == Create:
@@ -58,11 +59,10 @@ func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *sch
 	return harms
 }
 
-// hasNoAlternative reports whether clients are left with a version that refuses an operation: because
-// it is new and kubectl prefers it, or because no other version takes the operation either.
-func (c *comparison) hasNoAlternative(ctx context.Context, operation Operation, v *schema.Version) bool {
-	newlyPreferred := servedVersion(c.replay.old, v.Name) == nil && v == schemadiff.Preferred(c.replay.next)
-	return newlyPreferred || !c.after.worksSomewhere(ctx, operation)
+// worksForKubectlBefore reports whether kubectl moves to v, from a version through which the operation worked.
+func (c *comparison) worksForKubectlBefore(ctx context.Context, operation Operation, v *schema.Version) bool {
+	was := schemadiff.Preferred(c.replay.old)
+	return was != nil && v == schemadiff.Preferred(c.replay.next) && c.before.works(ctx, operation, was)
 }
 
 // newViolations leaves out the violations that the object had under the old CRD, and those at values that had any.

@@ -33,6 +33,10 @@ type Replay struct {
 	webhook   *webhookCalls // nil unless the conversion webhook is called
 	culprits  map[harmKey]*Change
 	confirmed map[harmKey]bool
+	// same has the rules of the new CRD that the update leaves alone.
+	same map[*schema.Rule]bool
+	// changesDefaults is set if a default may be changed or removed. A change of type stands for all that goes with it.
+	changesDefaults, addsRules bool
 }
 
 // Change is a change of the CRD, with what it does to the stored objects.
@@ -57,12 +61,16 @@ func New(old, next *schema.CRD, changes []schemadiff.Change, options Options) *R
 		Changes: groupChanges(changes), old: old, next: next, options: options,
 		culprits: map[harmKey]*Change{}, confirmed: map[harmKey]bool{},
 	}
+	for _, c := range changes {
+		r.changesDefaults = r.changesDefaults || c.Kind == schemadiff.Default && c.Old != nil || c.Keyword == "type"
+		r.addsRules = r.addsRules || c.Rule != nil
+	}
 	needsWebhook := r.has(schemadiff.StorageMoved) || r.has(schemadiff.VersionAdded) || r.has(schemadiff.Conversion)
 	if next.ConvertsByWebhook() && options.Converter != nil && needsWebhook {
 		r.webhook = &webhookCalls{converter: options.Converter}
 	}
 	if slices.ContainsFunc(changes, func(c schemadiff.Change) bool { return c.Kind != schemadiff.Clients }) {
-		r.Listings = r.planListings()
+		r.Listings, r.same = r.planListings(), r.sameRules(changes)
 	}
 	return r
 }
@@ -100,6 +108,7 @@ func (l *Listing) Try(ctx context.Context, object, beside map[string]any) error 
 // compare returns the harms to an object, if it is stored in one particular way.
 func (l *Listing) compare(ctx context.Context, stored possibility, managers []string) []Harm {
 	c := l.newComparison(stored)
+	c.skipSameRules(ctx)
 	harms := slices.Concat(c.refusals(ctx), c.lossesOnRead(ctx), c.lossesOnWrite(ctx), c.brokenApply(ctx, managers))
 	for i := range harms {
 		harms[i].Uncertain = stored.withoutDefaults || stored.oneOfSeveral

@@ -29,9 +29,13 @@ type side struct {
 	stored map[string]any
 	// only, if set, names the one version that the object can be seen through.
 	only string
+	// rulesToPass, if set, chooses the rules that an object must pass for its writes not to be tried.
+	rulesToPass *celrule.Runner
 
 	views    map[*schema.Version]map[string]any
 	attempts map[attemptKey]*attempt
+	// accepting says for each version whether it surely accepts every write.
+	accepting map[*schema.Version]bool
 }
 
 type attemptKey struct {
@@ -43,14 +47,17 @@ type attemptKey struct {
 type attempt struct {
 	// violations is empty if the operation works.
 	violations []schema.Violation
-	// stored is what etcd holds after a write that works.
+	// stored is what etcd holds after a write that works and was carried out.
 	stored map[string]any
 }
+
+// succeeded is an attempt that need not be carried out.
+var succeeded = &attempt{}
 
 func (l *Listing) newSide(c *schema.CRD, p possibility) *side {
 	s := &side{
 		server: apiserver.Server{CRD: c, Unconfirmed: true}, stored: p.stored,
-		views: map[*schema.Version]map[string]any{}, attempts: map[attemptKey]*attempt{},
+		views: map[*schema.Version]map[string]any{}, attempts: map[attemptKey]*attempt{}, accepting: map[*schema.Version]bool{},
 	}
 	switch {
 	case !c.ConvertsByWebhook():
@@ -80,7 +87,7 @@ func (s *side) readOther(ctx context.Context, stored map[string]any, v *schema.V
 	if !s.sees(v) {
 		return nil
 	}
-	view, err := s.server.Read(ctx, stored, v)
+	view, err := s.server.ReadShared(ctx, stored, v)
 	if err != nil {
 		return nil
 	}
@@ -112,9 +119,11 @@ func (s *side) run(ctx context.Context, operation Operation, v *schema.Version) 
 	view := s.read(ctx, v)
 	switch {
 	case !s.sees(v):
-		return &attempt{}
+		return succeeded
 	case view == nil:
 		return &attempt{violations: []schema.Violation{{Node: v.Root()}}}
+	case operation != Read && operation != ReadScale && s.surelyAccepts(ctx, v):
+		return succeeded
 	}
 	switch operation {
 	case Update:
@@ -128,8 +137,40 @@ func (s *side) run(ctx context.Context, operation Operation, v *schema.Version) 
 	case RestoreStatus:
 		return s.restoreStatus(ctx, v, view)
 	default:
-		return &attempt{}
+		return succeeded
 	}
+}
+
+func (s *side) surelyAccepts(ctx context.Context, v *schema.Version) bool {
+	accepts, known := s.accepting[v]
+	if !known {
+		// A conversion webhook that is called may refuse what a write stores.
+		callsWebhook := s.server.Converter != nil && s.only == ""
+		server := s.server
+		server.Rules = s.rulesToPass
+		accepts = !callsWebhook && server.SurelyAccepts(ctx, s.read(ctx, v), v)
+		s.accepting[v] = accepts
+	}
+	return accepts
+}
+
+// written returns what etcd holds after a change of a label through a version, or nil if that is refused.
+func (s *side) written(ctx context.Context, v *schema.Version) map[string]any {
+	if s.try(ctx, Update, v) == succeeded && s.sees(v) {
+		s.attempts[attemptKey{Update, v}] = attemptOf(v, s.server.Update(ctx, withNewLabel(s.read(ctx, v)), s.stored))
+	}
+	return s.try(ctx, Update, v).stored
+}
+
+// writeKeepsAll reports whether a write through a version surely stores all that etcd holds, and so loses nothing.
+func (s *side) writeKeepsAll(v *schema.Version) bool {
+	storedAs, err := s.server.VersionOf(s.stored)
+	storage := s.server.CRD.Storage()
+	if err != nil || storage == nil || s.server.CRD.ConvertsByWebhook() {
+		return false
+	}
+	return storedAs.Root().EffectOn(s.stored) == schema.LeavesAlone &&
+		v.Root().EffectOn(s.stored) != schema.MayPrune && storage.Root().EffectOn(s.stored) != schema.MayPrune
 }
 
 func attemptOf(v *schema.Version, result apiserver.Result) *attempt {
@@ -161,7 +202,7 @@ func withNewLabel(view map[string]any) map[string]any {
 // forgives what is below the status, and not what the status as a whole breaks.
 func (s *side) updateStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
 	if view["status"] == nil {
-		return &attempt{}
+		return succeeded
 	}
 	unchanged := s.try(ctx, Update, v)
 	if v.HasStatus() {
@@ -181,7 +222,7 @@ var status = fieldpath.Pointer{"status"}
 
 func (s *side) restoreStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
 	if view["status"] == nil {
-		return &attempt{}
+		return succeeded
 	}
 	if !v.HasStatus() {
 		created := slices.Clone(s.try(ctx, Create, v).violations)
@@ -194,11 +235,11 @@ func (s *side) restoreStatus(ctx context.Context, v *schema.Version, view map[st
 
 func (s *side) readScale(ctx context.Context, v *schema.Version) *attempt {
 	if v.Scale() == nil {
-		return &attempt{}
+		return succeeded
 	}
 	if _, err := s.server.ReadScale(ctx, s.stored, v); err != nil {
 		replicas, _ := v.Root().Follow(schema.ScalePath(v.Scale().SpecReplicasPath))
 		return &attempt{violations: []schema.Violation{{Node: replicas, Keyword: schema.ScaleKeyword}}}
 	}
-	return &attempt{}
+	return succeeded
 }

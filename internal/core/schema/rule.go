@@ -20,6 +20,11 @@ type Rule struct {
 // RunsWithoutOld reports whether optionalOldSelf is on, so that the rule also runs where there is no old value.
 func (r *Rule) RunsWithoutOld() bool { return r.OptionalOldSelf != nil && *r.OptionalOldSelf }
 
+// SameAs reports whether two rules have the same test and run on the same writes. Their messages may differ.
+func (r *Rule) SameAs(other *Rule) bool {
+	return r.Rule == other.Rule && r.RunsWithoutOld() == other.RunsWithoutOld()
+}
+
 // Text returns the rule's source on one line.
 func (r *Rule) Text() string { return text.OneLine(r.Rule) }
 

@@ -28,11 +28,7 @@ func (c *comparison) compareRules(old, next *schema.Node) {
 	}
 }
 
-func hasRule(n *schema.Node, r *schema.Rule) bool {
-	return slices.ContainsFunc(n.Rules, func(other *schema.Rule) bool {
-		return other.Rule == r.Rule && other.RunsWithoutOld() == r.RunsWithoutOld()
-	})
-}
+func hasRule(n *schema.Node, r *schema.Rule) bool { return slices.ContainsFunc(n.Rules, r.SameAs) }
 
 // indexOfReplaced finds the rule of which r is an edit, among those that are gone: one that says the same,
 // has the same message, or reads the same fields and perhaps more or fewer.

@@ -1,0 +1,77 @@
+package apiserver
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
+
+// Most stored objects are valid, and no version prunes or defaults them. For those, the shortcuts here give
+// what reads and writes would, without a copy of the object for each step.
+
+// ReadShared is Read for a caller that will not change the result, which may share its values with stored.
+func (s Server) ReadShared(ctx context.Context, stored map[string]any, v *schema.Version) (map[string]any, error) {
+	storedAs, err := s.VersionOf(stored)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case storedAs.Root().EffectOn(stored) != schema.LeavesAlone:
+	case storedAs == v:
+		return stored, nil
+	case !s.CRD.ConvertsByWebhook() && (storedAs.SharesSchema(v) || v.Root().EffectOn(stored) != schema.MayPrune):
+		converted := maps.Clone(stored)
+		converted["apiVersion"] = v.APIVersion()
+		return converted, nil
+	}
+	return s.Read(ctx, stored, v)
+}
+
+// SurelyAccepts reports whether no write of an object, as it reads through v, can be refused for anything but its
+// metadata or a conversion: not a create, and not an update of it or of its status. False means only that the writes
+// have to be tried.
+func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schema.Version) bool {
+	root, request := v.Root(), read
+	switch root.EffectOn(read) {
+	case schema.LeavesAlone:
+	case schema.MayDefault:
+		// With a status subresource, a write has the defaults in one part and not in the other.
+		if hasConstraintsAcrossParts(root) || len(scaleErrors(v, read, false)) > 0 || s.breaksRule(ctx, root, read, read) {
+			return false
+		}
+		request, _ = root.WithDefaults(read).(map[string]any)
+	case schema.MayPrune:
+		return false
+	}
+	if len(root.ViolationsContext(ctx, request)) > 0 || len(scaleErrors(v, request, false)) > 0 || s.breaksRule(ctx, root, request, read) {
+		return false
+	}
+	if slices.ContainsFunc(v.Rules(), (*schema.Rule).RunsWithoutOld) && s.breaksRule(ctx, root, request, nil) {
+		return false
+	}
+	if !v.HasStatus() || request["status"] == nil || !hasConstraintsAcrossParts(root) {
+		return true
+	}
+	// A create drops the status, and the first status write has none in oldSelf.
+	bare := maps.Clone(request)
+	delete(bare, "status")
+	return len(root.ViolationsContext(ctx, bare)) == 0 && !s.breaksRule(ctx, root, bare, nil) && !s.breaksRule(ctx, root, request, bare)
+}
+
+// hasConstraintsAcrossParts reports whether a root has a constraint that may tie the status to the rest of the object.
+func hasConstraintsAcrossParts(root *schema.Node) bool {
+	limits := root.Limits
+	hasJunctors := len(limits.AllOf)+len(limits.AnyOf)+len(limits.OneOf) > 0 || limits.Not != nil
+	return hasJunctors || len(root.Rules) > 0 || len(limits.Enum) > 0 || limits.MinProperties != nil || slices.Contains(limits.Required, "status")
+}
+
+func (s Server) breaksRule(ctx context.Context, root *schema.Node, object map[string]any, old any) bool {
+	runner := s.Rules
+	if runner == nil {
+		runner = &celrule.Runner{}
+	}
+	return len(runner.RunContext(ctx, root, object, old)) > 0
+}

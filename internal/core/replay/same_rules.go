@@ -1,0 +1,85 @@
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/schemadiff"
+)
+
+// Running rules is most of the work of a replay, and an update leaves most rules alone. A rule that stays,
+// and sees the same values, refuses only what it refused before. So it need not run to show that nothing breaks.
+
+// sameRules returns the rules of the new CRD that give what they gave, on an object that reads as it did.
+// It has none if clients may have to move to another version or subresource, where an old refusal is a new harm.
+func (r *Replay) sameRules(changes []schemadiff.Change) map[*schema.Rule]bool {
+	same := map[*schema.Rule]bool{}
+	// altered has the fields whose values rules may see differently, and holdsAltered those and all above them.
+	altered, holdsAltered := map[string]bool{}, map[string]bool{}
+	for _, c := range changes {
+		switch {
+		case c.Kind == schemadiff.Clients, c.Kind == schemadiff.StorageMoved, c.Kind == schemadiff.Schema && onlyConstrains(c.Keyword):
+		case c.Kind == schemadiff.Schema, c.Kind == schemadiff.Default:
+			altered[c.Path.String()] = true
+			for depth := range len(c.Path) + 1 {
+				holdsAltered[c.Path[:depth].String()] = true
+			}
+		default:
+			return same
+		}
+	}
+	isAltered := func(n *schema.Node) bool { return altered[n.Field()] }
+	for _, v := range r.next.Served() {
+		old := r.old.Version(v.Name)
+		for _, rule := range v.Rules() {
+			before := old.Root().Counterpart(rule.Node)
+			wasThere := before != nil && slices.ContainsFunc(before.Rules, rule.SameAs)
+			// Versions that share a schema share its rules, and may have had different ones.
+			soFar, seen := same[rule]
+			same[rule] = (soFar || !seen) && wasThere && !holdsAltered[rule.Node.Field()] && rule.Node.Nearest(isAltered) == nil
+		}
+	}
+	return same
+}
+
+// onlyConstrains reports whether a keyword decides which values are valid, and not what a rule sees of them.
+func onlyConstrains(keyword string) bool {
+	return slices.Contains([]string{
+		"enum", "required", "pattern", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems",
+		"minProperties", "maxProperties", "allOf", "anyOf", "oneOf", "not", schema.RuleKeyword,
+	}, keyword)
+}
+
+// mostValuesOfCheapObject is the size from which all rules run beside a new one, since they share one budget of cost.
+const mostValuesOfCheapObject = 1000
+
+// skipSameRules lets the new CRD accept the object without running the rules that cannot refuse it anew.
+func (c *comparison) skipSameRules(ctx context.Context) {
+	r := c.replay
+	if len(r.same) == 0 || r.addsRules && countValues(c.after.stored) > mostValuesOfCheapObject {
+		return
+	}
+	for _, v := range c.through {
+		if !sharesContent(c.before.read(ctx, r.old.Version(v.Name)), c.after.read(ctx, v)) {
+			return
+		}
+	}
+	c.after.rulesToPass = &celrule.Runner{Only: func(rule *schema.Rule) bool { return !r.same[rule] }}
+}
+
+func countValues(value any) int {
+	count := 1
+	switch container := value.(type) {
+	case map[string]any:
+		for _, element := range container {
+			count += countValues(element)
+		}
+	case []any:
+		for _, item := range container {
+			count += countValues(item)
+		}
+	}
+	return count
+}
