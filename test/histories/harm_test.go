@@ -61,6 +61,9 @@ func (t transition) refusals() (found []damage) {
 			onlyStatusIsInvalid := op == createAgain && onlyAboutStatus(refusal.ErrStatus.Details)
 			// Like any field that is made immutable, the status can still be written as it is.
 			isImmutable := op == writeStatus && t.after[v.name][label].ok() && strings.HasSuffix(refusal.Error(), "failed rule: self == oldSelf")
+			if isImmutable && t.before[v.name] == nil {
+				continue
+			}
 			found = append(found, damage{
 				serious: op != serverSideApply && !onlyStatusIsInvalid && !isImmutable, operation: op,
 				text: fmt.Sprintf("%s: %s through %s fails: %s", t.name, op, v.name, refusal.Error()),

@@ -35,6 +35,10 @@ func (s Server) ReadShared(ctx context.Context, stored map[string]any, v *schema
 // have to be tried.
 func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schema.Version) bool {
 	root, request := v.Root(), read
+	// A transition rule at the root can see that the metadata changes.
+	if slices.ContainsFunc(root.Rules, func(r *schema.Rule) bool { return celrule.Test(r).UsesOldSelf }) {
+		return false
+	}
 	switch root.EffectOn(read) {
 	case schema.LeavesAlone:
 	case schema.MayDefault:
@@ -55,10 +59,10 @@ func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schem
 	if !v.HasStatus() || request["status"] == nil || !hasConstraintsAcrossParts(root) {
 		return true
 	}
-	// A create drops the status, and the first status write has none in oldSelf.
+	// A create drops the status.
 	bare := maps.Clone(request)
 	delete(bare, "status")
-	return len(root.ViolationsContext(ctx, bare)) == 0 && !s.breaksRule(ctx, root, bare, nil) && !s.breaksRule(ctx, root, request, bare)
+	return len(root.ViolationsContext(ctx, bare)) == 0 && !s.breaksRule(ctx, root, bare, nil)
 }
 
 // hasConstraintsAcrossParts reports whether a root has a constraint that may tie the status to the rest of the object.

@@ -83,8 +83,13 @@ func (e evaluator) equalsItself(v symbol) bool {
 	case v.kind == defaultObject:
 		return isComparable(v.objectSchema)
 	default:
-		return v.field != nil && e.node(v.field) != nil && isComparable(e.node(v.field))
+		return v.field != nil && e.node(v.field) != nil && isComparable(e.node(v.field)) && !holdsLabels(e.node(v.field))
 	}
+}
+
+// holdsLabels reports whether a value is the object or its metadata. Rules cannot name the labels, but == compares them.
+func holdsLabels(n *schema.Node) bool {
+	return n.Step == schema.Root || n.IsObjectMeta() && n.Parent.Step == schema.Root
 }
 
 // isComparable is false if == can fail on a valid value: on bytes that do not decode, on a set of anything

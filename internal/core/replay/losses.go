@@ -127,11 +127,15 @@ func sharesContent(before, after map[string]any) bool {
 
 // harmOfDifference says what it means that a value reads differently than it did.
 func harmOfDifference(operation Operation, old, next *schema.Version, difference roundtrip.Difference) Harm {
-	oldField, undeclared := old.Root().Follow(difference.At)
+	oldField, _ := old.Root().Follow(difference.At)
 	nextField, _ := next.Root().Follow(difference.At)
 	harm := Harm{Outcome: LosesData, Operation: operation, Version: old.Name, Path: longer(oldField.Steps(), nextField.Steps())}
 
-	saidNothing := len(undeclared) == 0 && holdsOnlyDefaults(oldField, difference.Before)
+	// The value may have come from the default of any version that the object was written through or is stored in.
+	saidNothing := slices.ContainsFunc(old.CRD.Versions, func(v *schema.Version) bool {
+		field, undeclared := v.Root().Follow(difference.At)
+		return len(undeclared) == 0 && (v == old || !old.CRD.ConvertsByWebhook()) && holdsOnlyDefaults(field, difference.Before)
+	})
 	switch {
 	case difference.Kind == roundtrip.Added, difference.Kind == roundtrip.Changed && saidNothing:
 		harm.Outcome = GetsDefault

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,8 +19,6 @@ import (
 type possibility struct {
 	// view is the object as it was listed, and stored what etcd is taken to hold.
 	view, stored map[string]any
-	// oneOfSeveral is set if the object may also be stored in another version.
-	oneOfSeveral bool
 	// withoutDefaults is set if a value of the view is taken to be only a default.
 	withoutDefaults bool
 }
@@ -52,9 +51,6 @@ func (l *Listing) possibilities(ctx context.Context, object map[string]any) []po
 	}
 	if len(all) == 0 && len(r.Listings) == 1 && r.next.Version(l.Version.Name) != nil {
 		return []possibility{{view: view, stored: view}}
-	}
-	for i := range all {
-		all[i].oneOfSeveral = len(r.Listings) > 1 && len(r.storedVersions()) > 1 || all[i].stored["apiVersion"] != all[0].stored["apiVersion"]
 	}
 	return all
 }
@@ -130,23 +126,21 @@ func withoutChangedDefaults(listed, stored map[string]any, old, next *schema.Ver
 }
 
 // changedDefaults returns the places in a value that hold their old default, where the new one differs.
+// next is nil for a value that the new schema does not declare.
 func changedDefaults(old, next *schema.Node, value any, at fieldpath.Pointer) (places []fieldpath.Pointer) {
-	if old == nil || next == nil {
-		return nil
-	}
 	switch container := value.(type) {
 	case []any:
-		for i, item := range container {
-			places = append(places, changedDefaults(old.Item, next.Item, item, at.Index(i))...)
+		for i := 0; old.Item != nil && i < len(container); i++ {
+			places = append(places, changedDefaults(old.Item, below(next, ""), container[i], at.Index(i))...)
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(container)) {
-			before, after := old.Key(key), next.Key(key)
-			if before == nil || after == nil {
+			before, after := old.Key(key), below(next, key)
+			if before == nil {
 				continue
 			}
-			changed := before.Step == schema.Property && before.HasDefault() && !jsonvalue.Equal(before.Default.Object, after.Default.Object)
-			if changed && isDefault(before, container[key]) {
+			changed := after == nil || !jsonvalue.Equal(before.Default.Object, after.Default.Object)
+			if changed && before.Step == schema.Property && isDefault(before, container[key]) {
 				places = append(places, at.Key(key))
 			} else if before.Type == "object" || before.Type == "array" {
 				places = append(places, changedDefaults(before, after, container[key], at.Key(key))...)
@@ -154,6 +148,14 @@ func changedDefaults(old, next *schema.Node, value any, at fieldpath.Pointer) (p
 		}
 	}
 	return places
+}
+
+// below returns the schema of a list's items or of an object's key, or nil.
+func below(n *schema.Node, key string) *schema.Node {
+	if n == nil {
+		return nil
+	}
+	return cmp.Or(n.Item, n.Key(key))
 }
 
 func isDefault(n *schema.Node, value any) bool {

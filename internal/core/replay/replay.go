@@ -50,7 +50,7 @@ type Change struct {
 
 // Result counts the objects that have one outcome from one change.
 type Result struct {
-	// First is the harm to the first of them.
+	// First is the harm to the first of them for which it is certain, or else to the very first.
 	First   Harm
 	Objects tally.Objects
 }
@@ -89,10 +89,7 @@ func (l *Listing) Try(ctx context.Context, object, beside map[string]any) error 
 	if r.webhook != nil {
 		r.webhook.forget()
 	}
-	var harms []Harm
-	for _, stored := range l.possibilities(ctx, object) {
-		harms = append(harms, l.compare(ctx, stored, managedVersions(object))...)
-	}
+	harms := l.compareEachPossibility(ctx, object)
 	harms = append(harms, r.removedManagers(object)...)
 	harms = append(harms, l.lostInNewStorage(object, beside)...)
 	if ctx.Err() != nil {
@@ -105,18 +102,45 @@ func (l *Listing) Try(ctx context.Context, object, beside map[string]any) error 
 	return nil
 }
 
+// compareEachPossibility returns the harms to an object however it is stored, the certain ones first.
+func (l *Listing) compareEachPossibility(ctx context.Context, object map[string]any) []Harm {
+	possibilities := l.possibilities(ctx, object)
+	var harms []Harm
+	occurrences := map[harmKey]int{}
+	for _, stored := range possibilities {
+		seen := map[harmKey]bool{}
+		for _, harm := range l.compare(ctx, stored, managedVersions(object)) {
+			key := keyOf(&harm)
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+			occurrences[key]++
+			if stored.withoutDefaults && harm.Outcome == Invalid {
+				harm.Outcome = InvalidIfDefaulted
+			}
+			harms = append(harms, harm)
+		}
+	}
+	// Other listings try the other versions that the object may be stored in.
+	isPartial := len(l.storedIn) < len(l.replay.storedVersions())
+	var certain, uncertain []Harm
+	for _, harm := range harms {
+		harm.Uncertain = isPartial || occurrences[keyOf(&harm)] < len(possibilities)
+		if harm.Uncertain {
+			uncertain = append(uncertain, harm)
+		} else {
+			certain = append(certain, harm)
+		}
+	}
+	return append(certain, uncertain...)
+}
+
 // compare returns the harms to an object, if it is stored in one particular way.
 func (l *Listing) compare(ctx context.Context, stored possibility, managers []string) []Harm {
 	c := l.newComparison(stored)
 	c.skipSameRules(ctx)
-	harms := slices.Concat(c.refusals(ctx), c.lossesOnRead(ctx), c.lossesOnWrite(ctx), c.brokenApply(ctx, managers))
-	for i := range harms {
-		harms[i].Uncertain = stored.withoutDefaults || stored.oneOfSeveral
-		if stored.withoutDefaults && harms[i].Outcome == Invalid {
-			harms[i].Outcome = InvalidIfDefaulted
-		}
-	}
-	return harms
+	return slices.Concat(c.refusals(ctx), c.lossesOnRead(ctx), c.lossesOnWrite(ctx), c.brokenApply(ctx, managers))
 }
 
 type resultKey struct {
@@ -139,6 +163,9 @@ func (l *Listing) count(object map[string]any, harms []Harm) {
 		if result == nil {
 			result = &Result{First: harms[i], Objects: tally.Objects{AllNames: l.replay.options.AllNames}}
 			l.results[key] = result
+		}
+		if result.First.Uncertain && !harms[i].Uncertain {
+			result.First = harms[i]
 		}
 		result.Objects.Add(object)
 		// Listings show the same objects, so their counts do not add up. The greatest stands.

@@ -84,6 +84,7 @@ func TestEveryChangeOfAFieldIsClassified(t *testing.T) {
 		{"type: array, items: {type: string}", "type: array, items: {type: string}, x-kubernetes-list-type: set", "!f changes its list type from atomic to set"},
 		{"type: object", "type: object, x-kubernetes-map-type: atomic", "f changes its map type from granular to atomic, which changes how server-side apply merges it"},
 		{"type: object, properties: {a: {type: string}}", "type: object, " + anything, "f.a is removed"},
+		{"type: object, properties: {a: {type: integer, default: 1}}", "type: object, " + anything, "f.a is removed\nf.a loses its default 1"},
 		{"type: object, properties: {a: {type: string}}", "type: object, additionalProperties: {type: string}", unlisted},
 		{"type: object, additionalProperties: {type: string}", "type: object", "!f no longer keeps the values of keys that it does not declare"},
 		{"type: object", "type: object, properties: {a: {type: string, maxLength: 1}}", unlisted},
@@ -209,6 +210,14 @@ func TestATransitionRuleBreaksClientsOnlyIfItRefusesMoreUpdates(t *testing.T) {
 		if !isHarmless(changes) || changes[0].BreaksClients != breaks {
 			t.Errorf("from `%s`: got %+v, want BreaksClients = %t", before, changes, breaks)
 		}
+	}
+}
+
+func TestAnImmutableRootRefusesALabel(t *testing.T) {
+	changes := compare(t, fixture.Fragment(t, "openAPIV3Schema: {type: object}"),
+		fixture.Fragment(t, "openAPIV3Schema: {type: object, x-kubernetes-validations: [{rule: self == oldSelf}]}"))
+	if isHarmless(changes) {
+		t.Errorf("got %s", summary(changes))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/celsyntax"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 )
 
 // The keywords of changes that no constant of package schema names.
@@ -134,6 +135,12 @@ func (c *comparison) removeField(field, holder *schema.Node) {
 		change.Effects = Prunes | invalidatesIf(keepingOf(holder) == refused || slices.Contains(holder.Limits.Required, field.Name))
 	}
 	c.alter(holder, retyped, change)
+	for _, n := range field.Walk() {
+		if n.HasDefault() && survives(field, holder) {
+			lost := Change{Kind: Default, Keyword: "default", Old: n.Default.Object, BreaksClients: true}
+			c.add(n, lost, "loses its default %s", text.Show(lost.Old))
+		}
+	}
 }
 
 // survives reports whether every value of a field stays as it is under an object that does not declare it.
