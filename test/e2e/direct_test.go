@@ -9,9 +9,11 @@ import (
 	"testing"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/crdguard/crdguard/test/controlplane"
 	"github.com/crdguard/crdguard/test/install"
 )
 
@@ -22,6 +24,7 @@ func review(tb testing.TB, operation admissionv1.Operation, object, old []byte) 
 		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
 		Request: &admissionv1.AdmissionRequest{
 			UID: "1", Operation: operation, Object: runtime.RawExtension{Raw: object}, OldObject: runtime.RawExtension{Raw: old},
+			UserInfo: authenticationv1.UserInfo{Username: controlplane.Admin, Groups: []string{"system:masters"}},
 		},
 	})
 }

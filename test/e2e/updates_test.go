@@ -107,7 +107,9 @@ func TestDeletingACRDThatServesNoVersion(t *testing.T) {
 	const group = "unserved.example.com"
 	c := sharedCluster(t)
 	c.populated(t, group)
-	must(t, c.apply(t.Context(), strings.Replace(widgets(group, sizeAndZone), "served: true", "served: false", 1)).err)
+	unserved := strings.Replace(widgets(group, sizeAndZone), "served: true", "served: false", 1)
+	c.accept(t, c.apply(t.Context(), unserved))
+	must(t, c.apply(t.Context(), unserved).err)
 
 	denial := c.remove(t.Context(), "widgets."+group)
 	wantDenied(t, denial, "serve")
@@ -152,7 +154,7 @@ func TestATokenAcceptsOnlyWhatItsReaderWasShown(t *testing.T) {
 			c.store(t, widgets(group, sizeAndZone), widget(group, fmt.Sprintf("later-%d", i)))
 		}
 		denial := c.remove(ctx, "widgets."+group)
-		wantDenied(t, denial, "51 objects")
+		wantDenied(t, denial, "delete 51 ")
 		c.accept(t, denial)
 		must(t, c.remove(ctx, "widgets."+group).err)
 	})

@@ -91,6 +91,8 @@ func TestAnOldNameConflictThatGainsACategoryPasses(t *testing.T) {
 func (w *write) wantSameVerdict(t *testing.T) bool {
 	t.Helper()
 	findings, failed := w.diff(t)
+	// A write that has reached admission was not too large for its client.
+	findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Check == "crd-too-large-to-apply" })
 	explained, validated := w.admit(t)
 	said := strings.Join(slices.Concat(explained.Warnings, validated.Warnings, []string{validated.Result.Message}), "\n")
 	refused := strings.Contains(strings.Join(explained.Warnings, "\n"), "error[")
