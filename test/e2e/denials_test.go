@@ -39,7 +39,7 @@ func TestWhatClientsDoAfterADenial(t *testing.T) {
 	t.Run("Helm", c.testHelmAfterADenial)
 	t.Run("the garbage collector", c.testGarbageCollector)
 	t.Run("objects that are being deleted", c.testTerminatingObjects)
-	t.Run("the printed exemption, as chart values", func(t *testing.T) {
+	t.Run("the printed exemption as chart values", func(t *testing.T) {
 		bad := widgets("exempt.example.com", badDefault)
 		denial := c.apply(t.Context(), bad)
 		wantDenied(t, denial)

@@ -73,16 +73,17 @@ func (c *cluster) testLargeObjects(t *testing.T) {
 
 func (c *cluster) testListHeavyObjects(t *testing.T) {
 	const group = "lists.example.com"
-	withItems := func(properties string) string {
-		return fmt.Sprintf("list: {type: array, items: {type: object, properties: {%s}}}", properties)
+	// With no schema for the items, the API server stores the objects in a fraction of the time.
+	c.populatedWith(t, group, "list: {x-kubernetes-preserve-unknown-fields: true}", 30, `{"list": `+jsonList(`{"a":1}`, 125_000)+`}`)
+	withMinimum := func(minimum int) string {
+		return widgets(group, fmt.Sprintf("%s, list: {type: array, items: {type: object, properties: {a: {type: integer, minimum: %d}}}}", sizeAndZone, minimum))
 	}
-	c.populatedWith(t, group, withItems("a: {type: integer}"), 30, `{"list": `+jsonList(`{"a":1}`, 125_000)+`}`)
 
 	answers := make([]answer, 3)
 	var reviews sync.WaitGroup
 	for i := range answers {
 		reviews.Go(func() {
-			answers[i] = c.apply(t.Context(), widgets(group, sizeAndZone+", "+withItems(fmt.Sprintf("a: {type: integer, minimum: %d}", i+2))), dryRun)
+			answers[i] = c.apply(t.Context(), withMinimum(i+2), dryRun)
 		})
 	}
 	reviews.Wait()
@@ -96,10 +97,10 @@ func (c *cluster) testManyInvalidItems(t *testing.T) {
 	withItems := func(keywords string) string {
 		return fmt.Sprintf("list: {type: array, items: {type: integer, %s}}", keywords)
 	}
-	c.populatedWith(t, group, withItems("minimum: 0"), 1, `{"size": 60, "list": `+jsonList("1", 100_000)+`}`)
+	c.populatedWith(t, group, withItems("minimum: 0"), 1, `{"zone": "a", "list": `+jsonList("1", 100_000)+`}`)
 	c.applyAnyway(t, widgets(group, sizeAndZone+", "+withItems("minimum: 5")))
 	wantWarned(t, c.apply(t.Context(), widgets(group, sizeAndZone+", "+withItems("minimum: 5, maximum: 9")), dryRun), "upgrade-breaking")
-	wantDenied(t, c.apply(t.Context(), widgets(group, smallerSize+", "+withItems("minimum: 5"))), "spec.size", "many-0")
+	wantDenied(t, c.apply(t.Context(), widgets(group, sizeOnly+", "+withItems("minimum: 5"))), "spec.zone", "2 of 2")
 }
 
 func (c *cluster) testSlowReplay(t *testing.T) {
