@@ -6,7 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -39,9 +43,13 @@ type earlyKey struct {
 // earlyKey leaves out the new CRD's other metadata, which the API server fills in between the two webhooks
 // and on which no verdict depends.
 func (w *crdWrite) earlyKey(serviceMissing bool) earlyKey {
-	parts := [][]byte{[]byte(w.next.Metadata.Name), w.next.Metadata.Labels, w.next.Metadata.Annotations, w.next.Spec, w.next.Status}
+	var old []byte
 	if w.old != nil {
-		parts = append(parts, w.old.raw)
+		old = w.old.raw
+	}
+	parts := [][]byte{old, []byte(w.next.Metadata.Name), w.next.Metadata.Labels, w.next.Metadata.Annotations, w.next.Status}
+	for _, key := range slices.Sorted(maps.Keys(w.next.Spec)) {
+		parts = append(parts, []byte(key), w.next.Spec[key])
 	}
 	hash := sha256.New()
 	for _, part := range parts {
@@ -95,8 +103,12 @@ func (g *Guard) claimEarlyReview(ctx context.Context, key earlyKey) (answer, boo
 }
 
 // conversionServiceMissing reports whether a CRD names a conversion Service that is known not to exist.
-func conversionServiceMissing(ctx context.Context, outline *specOutline, cluster upgrade.Cluster) bool {
-	service := outline.Conversion.Webhook.ClientConfig.Service
+func conversionServiceMissing(ctx context.Context, outline *apiextensionsv1.CustomResourceDefinition, cluster upgrade.Cluster) bool {
+	conversion := outline.Spec.Conversion
+	if conversion == nil || conversion.Webhook == nil || conversion.Webhook.ClientConfig == nil {
+		return false
+	}
+	service := conversion.Webhook.ClientConfig.Service
 	if service == nil || cluster.ServiceExists == nil {
 		return false
 	}

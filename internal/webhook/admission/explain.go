@@ -33,9 +33,6 @@ func (g *Guard) explain(ctx context.Context, request admission.Request) admissio
 }
 
 func (g *Guard) findRefusals(ctx context.Context, w *crdWrite) (answer, error) {
-	if err := g.checkSize(w); err != nil {
-		return answer{}, err
-	}
 	if err := g.reserve(ctx, w); err != nil {
 		return answer{}, err
 	}

@@ -50,7 +50,7 @@ type Creator interface {
 type Options struct {
 	// Engine returns the engine in force. Work is shared only between reviews that get the same one.
 	Engine func() *engine.Engine
-	// Neighbours returns the installed CRDs that hold a name of the given one, of which only the names are set.
+	// Neighbours returns the installed CRDs that hold a name of the given one, which has no versions.
 	Neighbours func(context.Context, *apiextensionsv1.CustomResourceDefinition) []*apiextensionsv1.CustomResourceDefinition
 	// Cluster and API are used for trusted callers. Cluster.Objects should call ReserveObjects.
 	Cluster upgrade.Cluster

@@ -18,11 +18,21 @@ func decodedSize(raw []byte) int64 {
 	return int64(len(raw)) + 48*occurrences(raw, ",") + 48*occurrences(raw, "[") + 336*occurrences(raw, "{")
 }
 
-// crdFootprint estimates the memory that reviewing a CRD takes. Its size is a poor guide: a schema without
+// crdFootprint estimates the memory that reviewing a CRD takes.
+func crdFootprint(raw []byte) int64 { return structureFootprint(raw) + pattern.MemoryInJSON(raw) }
+
+// structureFootprint is crdFootprint without the patterns. A CRD's size is a poor guide: a schema without
 // descriptions takes a hundred times its bytes. The factors were measured on real and on generated CRDs.
-func crdFootprint(raw []byte) int64 {
+func structureFootprint(raw []byte) int64 {
 	return 4*int64(len(raw)) + 128*occurrences(raw, ",") + 128*occurrences(raw, "[") +
-		2560*occurrences(raw, "{") + 14336*occurrences(raw, `"rule"`) + pattern.MemoryInJSON(raw)
+		2560*occurrences(raw, "{") + 14336*occurrences(raw, `"rule"`)
+}
+
+func (w *crdWrite) estimate(footprint func([]byte) int64) (total int64) {
+	for _, m := range w.manifests() {
+		total += footprint(m.raw)
+	}
+	return total
 }
 
 // tooLargeError says that a review could get the pod killed, and every other review with it.
@@ -33,9 +43,9 @@ func (e *tooLargeError) Error() string {
 		e.needed>>20, e.limit>>20)
 }
 
-func (g *Guard) checkSize(w *crdWrite) error {
-	if limit := g.options.MemoryLimit; limit > 0 && w.footprint > limit {
-		return &tooLargeError{w.footprint, limit}
+func (g *Guard) checkSize(needed int64) error {
+	if limit := g.options.MemoryLimit; limit > 0 && needed > limit {
+		return &tooLargeError{needed, limit}
 	}
 	return nil
 }
@@ -48,7 +58,11 @@ type reservation struct {
 
 // reserve must come before a write's first task. The handler lets go with crdWrite.end.
 func (g *Guard) reserve(ctx context.Context, w *crdWrite) error {
-	share := min(w.footprint, crdMemory)
+	needed := w.estimate(crdFootprint)
+	if err := g.checkSize(needed); err != nil {
+		return err
+	}
+	share := min(needed, crdMemory)
 	if err := queue(ctx, g.crdMemory, share); err != nil {
 		return err
 	}

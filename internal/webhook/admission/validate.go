@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
@@ -69,17 +68,15 @@ func (g *Guard) validate(ctx context.Context, c call) admission.Response {
 
 // decide takes the answer of the write's early review if that still holds, and reviews the write otherwise.
 func (g *Guard) decide(ctx context.Context, c call, w *crdWrite) (answer, error) {
-	if err := g.checkSize(w); err != nil {
+	// Even the outline of a CRD can be large. Its patterns take longer to estimate, and reserve adds them.
+	if err := g.checkSize(w.estimate(structureFootprint)); err != nil {
 		return answer{}, err
 	}
 	if w.next == nil {
 		return g.review(ctx, c, w, nil)
 	}
 	outline := w.next.outline()
-	neighbours := g.options.Neighbours(ctx, &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: w.next.Metadata.Name},
-		Spec:       apiextensionsv1.CustomResourceDefinitionSpec{Group: outline.Group, Names: outline.Names},
-	})
+	neighbours := g.options.Neighbours(ctx, outline)
 	if len(neighbours) == 0 {
 		serviceMissing := c.trusted && conversionServiceMissing(ctx, outline, g.options.Cluster)
 		early, finished := g.claimEarlyReview(ctx, w.earlyKey(serviceMissing))

@@ -1,9 +1,9 @@
 package admission
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -30,7 +30,6 @@ type crdWrite struct {
 	operation admissionv1.Operation
 	engine    *engine.Engine
 	next, old *manifest
-	footprint int64
 	memory    *reservation // nil until the CRDs have to be decoded
 }
 
@@ -44,24 +43,11 @@ type manifest struct {
 		Labels            jsontext.Value `json:"labels"`
 		Annotations       jsontext.Value `json:"annotations"`
 	} `json:"metadata"`
-	Spec   jsontext.Value `json:"spec"`
-	Status jsontext.Value `json:"status"`
+	Spec   map[string]jsontext.Value `json:"spec"`
+	Status jsontext.Value            `json:"status"`
 
 	raw    []byte
 	decode func() (*crd.CRD, error)
-}
-
-// specOutline is what the cluster has to be asked about.
-type specOutline struct {
-	Group      string                                        `json:"group"`
-	Names      apiextensionsv1.CustomResourceDefinitionNames `json:"names"`
-	Conversion struct {
-		Webhook struct {
-			ClientConfig struct {
-				Service *apiextensionsv1.ServiceReference `json:"service"`
-			} `json:"clientConfig"`
-		} `json:"webhook"`
-	} `json:"conversion"`
 }
 
 // readWrite returns nil for a write that cannot do harm, which passes at once.
@@ -86,12 +72,9 @@ func readWrite(request *admission.Request, e *engine.Engine) (*crdWrite, error) 
 		return nil, err
 	}
 	alreadyDeleted := w.operation == admissionv1.Delete && w.old.Metadata.DeletionTimestamp != nil
-	sameSpec := w.operation == admissionv1.Update && bytes.Equal(w.next.Spec, w.old.Spec)
+	sameSpec := w.operation == admissionv1.Update && maps.EqualFunc(w.next.Spec, w.old.Spec, slices.Equal)
 	if alreadyDeleted || sameSpec {
 		return nil, nil
-	}
-	for _, m := range w.manifests() {
-		w.footprint += crdFootprint(m.raw)
 	}
 	return w, nil
 }
@@ -118,10 +101,13 @@ func readManifest(field string, raw []byte, release crd.Release) (*manifest, err
 	return m, nil
 }
 
-// outline is empty or partial for a malformed spec, which decode reports.
-func (m *manifest) outline() *specOutline {
-	outline := &specOutline{}
-	_ = json.Unmarshal(m.Spec, outline, lenient)
+// outline returns the CRD with only its name, group, names and conversion. It leaves out what is absent or
+// malformed, which decode reports.
+func (m *manifest) outline() *apiextensionsv1.CustomResourceDefinition {
+	outline := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: m.Metadata.Name}}
+	_ = json.Unmarshal(m.Spec["group"], &outline.Spec.Group, lenient)
+	_ = json.Unmarshal(m.Spec["names"], &outline.Spec.Names, lenient)
+	_ = json.Unmarshal(m.Spec["conversion"], &outline.Spec.Conversion, lenient)
 	return outline
 }
 
