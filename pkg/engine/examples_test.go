@@ -44,6 +44,9 @@ func runExample(t *testing.T, example fixture.Example) (findings []check.Finding
 	if example.Old != nil {
 		request.Phase, request.Old = engine.Installing, fixture.DecodeFor(t, example.Old, example.Release)
 	}
+	if example.Released {
+		request.Phase = engine.Releasing
+	}
 	if example.Installed {
 		request.Phase = engine.Auditing
 	}

@@ -26,6 +26,8 @@ const (
 	Validating
 	// Auditing is for an installed CRD, given as Request.New, and its stored objects.
 	Auditing
+	// Releasing is for an author, and reports what New breaks for anyone's objects and clients of Old. It needs no objects.
+	Releasing
 )
 
 // Request is one write of a CRD. A create has no Old, and a deletion no New.
@@ -69,6 +71,8 @@ func (e *Engine) Review(ctx context.Context, request Request) Verdict {
 	switch request.Phase {
 	case Auditing:
 		return e.audit(ctx, request)
+	case Releasing:
+		return e.reviewRelease(ctx, request)
 	case Mutating:
 		findings := e.refusals(ctx, request)
 		return Verdict{Findings: findings, Incomplete: ctx.Err() != nil}

@@ -25,7 +25,7 @@ func Breaks(ctx context.Context, old, next *crd.CRD) []check.Finding {
 	}
 	var findings []check.Finding
 	changes := schemadiff.Compare(ctx, r.old, r.next)
-	for _, group := range schemadiff.Groups(changes) {
+	for _, group := range schemadiff.Groups(withoutEchoes(changes)) {
 		if f, breaks := r.breakOf(ctx, group); breaks {
 			findings = append(findings, f)
 		}
@@ -41,6 +41,18 @@ func Breaks(ctx context.Context, old, next *crd.CRD) []check.Finding {
 		}
 	}
 	return findings
+}
+
+// withoutEchoes leaves out a break between two versions that is also a break within one.
+func withoutEchoes(changes []schemadiff.Change) []schemadiff.Change {
+	data := func(c *schemadiff.Change) string { return token.Digest(c.Path, c.Keyword, c.New) }
+	direct := map[string]bool{}
+	for i := range changes {
+		if c := &changes[i]; c.From == "" && c.BreaksClients {
+			direct[data(c)] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(c schemadiff.Change) bool { return c.From != "" && direct[data(&c)] })
 }
 
 // release compares a CRD with the one that was last released.

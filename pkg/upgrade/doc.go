@@ -8,4 +8,5 @@ import "github.com/crdguard/crdguard/internal/core/pass"
 var Checks = []*pass.Check{
 	dataLost, objectInvalid, objectFrozen, unverified, breaking, defaultChanged, versionRemoved, clientsBroken,
 	storageMoved, conversionMissing, deleted,
+	breaksObjects, breakUnproven, breaksClients, guaranteeLost,
 }

@@ -22,6 +22,9 @@ type Baseline struct {
 	entries map[baselineKey]*baselineEntry
 	// format1 holds the entries of a file in that format, which have a sentence for a cause.
 	format1 map[format1Place][]*format1Entry
+
+	// NewReason is saved with each entry that the file does not have yet.
+	NewReason string
 }
 
 // BaselineUse counts the findings that a baseline hid, and its entries that matched none.
@@ -40,6 +43,7 @@ type baselineKey struct {
 type baselineEntry struct {
 	severity check.Severity
 	used     bool
+	reason   string
 }
 
 type baselineFile struct {
@@ -55,6 +59,7 @@ type storedFinding struct {
 	Path     jsonList       `json:"path,omitempty"`
 	Cause    jsonList       `json:"cause,omitempty"`
 	Severity check.Severity `json:"severity"`
+	Reason   string         `json:"reason,omitempty"`
 }
 
 // jsonList is a part of an identity: a JSON list in the one spelling that findings have, or empty.
@@ -128,6 +133,7 @@ func (b *Baseline) read(content []byte) error {
 	for _, f := range file.Findings {
 		id := check.Identity{Check: f.Check, CRD: f.CRD, Object: f.Object, Path: string(f.Path), Cause: string(f.Cause)}
 		b.add(baselineKey{id, f.File}, f.Severity)
+		b.entries[baselineKey{id, f.File}].reason = f.Reason
 	}
 	return nil
 }
@@ -156,6 +162,18 @@ func (b *Baseline) covers(f *Finding) bool {
 	return true
 }
 
+// ReasonFor returns the reason that the baseline gives for a finding, if any. b may be nil.
+func (b *Baseline) ReasonFor(f *check.Finding) string {
+	if b == nil {
+		return ""
+	}
+	entry := b.entries[(&Finding{Finding: *f}).baselineKey()]
+	if entry == nil {
+		return ""
+	}
+	return entry.reason
+}
+
 // unused counts the entries that have covered no finding.
 func (b *Baseline) unused() (count int) {
 	for _, entry := range b.entries {
@@ -174,19 +192,25 @@ func (b *Baseline) unused() (count int) {
 }
 
 // Save writes the baseline, sorted so that a later one differs only where the findings do.
-// It replaces an earlier baseline, but no other file.
+// It replaces an earlier baseline, whose reasons it keeps, but no other file.
 func (b *Baseline) Save(path string) error {
+	previous := NewBaseline()
 	old, err := os.Stat(path)
 	if err == nil && old.Size() > 0 {
-		if _, err := LoadBaseline(path); err != nil {
+		previous, err = LoadBaseline(path)
+		if err != nil {
 			return fmt.Errorf("nothing was written: %w", err)
 		}
 	}
 	file := baselineFile{Version: baselineVersion, Findings: []storedFinding{}}
 	for _, key := range slices.SortedFunc(maps.Keys(b.entries), compareKeys) {
+		reason := b.NewReason
+		if kept := previous.entries[key]; kept != nil && kept.reason != "" {
+			reason = kept.reason
+		}
 		file.Findings = append(file.Findings, storedFinding{
 			Check: key.Check, CRD: key.CRD, File: key.file, Object: key.Object,
-			Path: jsonList(key.Path), Cause: jsonList(key.Cause), Severity: b.entries[key].severity,
+			Path: jsonList(key.Path), Cause: jsonList(key.Cause), Severity: b.entries[key].severity, Reason: reason,
 		})
 	}
 	var content bytes.Buffer

@@ -49,7 +49,10 @@ func (r *Runner) Diff(ctx context.Context, in DiffInput) error {
 	if err := r.review(ctx, in.New, r.reviewCRD(review), r.skip); err != nil {
 		return err
 	}
-	if err := r.reviewDeletions(ctx, cluster); err != nil {
+	deletion := func(old *crd.CRD) engine.Verdict {
+		return r.Engine.Review(ctx, engine.Request{Phase: engine.Installing, Old: old, Cluster: cluster})
+	}
+	if err := r.reviewDeletions(deletion); err != nil {
 		return err
 	}
 	return r.reviewWithNeighbours(review, true)
@@ -68,7 +71,7 @@ func (r *Runner) clusterForDiff(ctx context.Context, in DiffInput) (cluster upgr
 	return cluster, err
 }
 
-func (r *Runner) reviewDeletions(ctx context.Context, cluster upgrade.Cluster) error {
+func (r *Runner) reviewDeletions(review func(old *crd.CRD) engine.Verdict) error {
 	// A CRD that seems gone may be in the document that could not be read, which is an error already.
 	if r.lostInput.Load() {
 		return nil
@@ -84,7 +87,7 @@ func (r *Runner) reviewDeletions(ctx context.Context, cluster upgrade.Cluster) e
 		if old == nil {
 			continue
 		}
-		verdict := r.Engine.Review(ctx, engine.Request{Phase: engine.Installing, Old: old, Cluster: cluster})
+		verdict := review(old)
 		r.Out.Reviewed(1, 0)
 		r.Out.Tried(verdict.ObjectsTried)
 		if err := r.Out.AddIn(e.origin, verdict.Findings); err != nil {

@@ -86,8 +86,10 @@ type search struct {
 func (s *search) try(ctx context.Context, plan sample.Plan) *Witness {
 	object, _, found := s.old.Find(plan.ForState(false), nil)
 	if found {
-		if witness := s.show(ctx, nil, object); witness != nil {
-			return witness
+		for _, each := range append([]map[string]any{object}, s.withLongerLists(object)...) {
+			if witness := s.show(ctx, nil, each); witness != nil {
+				return witness
+			}
 		}
 	}
 	if !s.isAboutTransition() {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/sample"
@@ -123,4 +124,31 @@ func (s *search) listsWithDuplicates(list *schema.Node) []any {
 		}
 	}
 	return lists
+}
+
+// withLongerLists repeats the first item of each list that the change's rule reads, for a rule that counts items.
+func (s *search) withLongerLists(object map[string]any) (longer []map[string]any) {
+	if s.change.Rule == nil || celrule.Test(s.change.Rule).Err != nil {
+		return nil
+	}
+	const longestRepeated = 32
+	// Inner lists are mentioned later, and grow first so that the outer ones repeat them.
+	for _, n := range slices.Backward(s.next.Analyze(s.change.Rule, celrule.Test(s.change.Rule)).Mentions) {
+		list := s.from.Root().Counterpart(n)
+		if list == nil || list.Item == nil {
+			continue
+		}
+		value, _ := sample.Locate(object, list).Get(object)
+		items, _ := value.([]any)
+		_, most := list.SizeRange()
+		if len(items) == 0 || most < 2 || jsonvalue.Size(object) > longestWitness/longestRepeated {
+			continue
+		}
+		repeated := func(count int64) map[string]any {
+			return s.old.Edit(object, sample.Plan{{Node: list, Op: sample.Set, Value: slices.Repeat(items[:1], int(count))}})
+		}
+		longer = append(longer, repeated(2), repeated(min(most, longestRepeated)))
+		object = longer[len(longer)-1]
+	}
+	return longer
 }

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -12,24 +11,16 @@ import (
 
 var apiVersion = fieldpath.Pointer{"apiVersion"}
 
-// groupChanges joins the changes that differ only in their version.
 func groupChanges(changes []schemadiff.Change) []*Change {
 	var groups []*Change
-	byData := map[string]*Change{}
-	for _, change := range changes {
-		version := ""
-		if slices.Equal(change.Path, apiVersion) {
-			version = change.Version // The change is to the version itself.
+	for _, same := range schemadiff.Groups(changes) {
+		group := &Change{Change: *same[0]}
+		for _, change := range same {
+			group.Versions = append(group.Versions, change.Version)
+			group.Effects |= change.Effects
+			group.BreaksClients = group.BreaksClients || change.BreaksClients
 		}
-		data, _ := json.Marshal([]any{change.Kind, version, change.From, change.Path, change.Keyword, change.Old, change.New})
-		group := byData[string(data)]
-		if group == nil {
-			group = &Change{Change: change}
-			byData[string(data)], groups = group, append(groups, group)
-		}
-		group.Versions = append(group.Versions, change.Version)
-		group.Effects |= change.Effects
-		group.BreaksClients = group.BreaksClients || change.BreaksClients
+		groups = append(groups, group)
 	}
 	return groups
 }
