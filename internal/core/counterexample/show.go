@@ -57,6 +57,9 @@ func (s *search) show(ctx context.Context, before, object map[string]any) *Witne
 			return nil
 		}
 		request, claim.ReadAs = read, s.to.Name
+		if difference, altered := s.alteration(was.Object, read); altered {
+			return &Witness{Object: object, Claim: withDifference(claim, difference)}
+		}
 	}
 	is := write(ctx, s.to, stored, request)
 	decoded := s.decoded(request)
@@ -64,23 +67,32 @@ func (s *search) show(ctx context.Context, before, object map[string]any) *Witne
 		return &Witness{Object: object, Claim: claim}
 	}
 
-	if !is.Refused() {
-		decoded = is.Object
-	}
-	for _, difference := range jsonvalue.Changes(was.Object, decoded) {
-		if !s.isAltered(difference) {
-			continue
+	if is.Refused() {
+		// Another change refuses the object, which this one would alter.
+		if _, altered := s.alteration(was.Object, decoded); altered {
+			return &Witness{Object: object, Claim: claim}
 		}
-		// Another change may refuse the object before this one can be seen.
-		if !is.Refused() {
-			claim.Outcome, claim.At, claim.Value = check.Stored, difference.At, difference.After
-		}
-		if !is.Refused() && difference.Removed {
-			claim.Outcome = check.Missing
-		}
-		return &Witness{Object: object, Claim: claim}
+	} else if difference, altered := s.alteration(was.Object, is.Object); altered {
+		return &Witness{Object: object, Claim: withDifference(claim, difference)}
 	}
 	return nil
+}
+
+func withDifference(claim check.Claim, difference jsonvalue.Change) check.Claim {
+	claim.Outcome, claim.At, claim.Value = check.Stored, difference.At, difference.After
+	if difference.Removed {
+		claim.Outcome = check.Missing
+	}
+	return claim
+}
+
+// alteration returns the first difference between two states of an object that the change is the cause of.
+func (s *search) alteration(was, is map[string]any) (difference jsonvalue.Change, found bool) {
+	differences := jsonvalue.Changes(was, is)
+	if i := slices.IndexFunc(differences, s.isAltered); i >= 0 {
+		return differences[i], true
+	}
+	return difference, false
 }
 
 func (s *search) decoded(object map[string]any) map[string]any {
@@ -125,7 +137,6 @@ func (s *search) isBehind(v schema.Violation) bool {
 	}
 }
 
-// isAltered reports whether the change is the cause of a difference in what is stored.
 func (s *search) isAltered(difference jsonvalue.Change) bool {
 	if difference.At[0] == "apiVersion" || difference.At[0] == "metadata" {
 		return false

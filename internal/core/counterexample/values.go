@@ -82,6 +82,9 @@ func (s *search) valuesOfSize(field *schema.Node, sizes ...int64) (values []any)
 		if field.Type != "array" && field.Type != "object" {
 			values = append(values, strings.Repeat("a", int(size)), strings.Repeat("1", int(size)))
 		}
+		if shortest, isText := s.old.Minimal(field).(string); isText && shortest != "" && len(shortest) < int(size) {
+			values = append(values, shortest+strings.Repeat(shortest[len(shortest)-1:], int(size)-len(shortest)))
+		}
 		values = append(values, s.old.Apply(field, s.old.Minimal(field), sample.Plan{{Node: field, Op: sample.Resize, Size: int(size)}}))
 		if grown, fits := s.old.Grow(field, s.old.Minimal(field), sample.Growth{Sizes: schema.Bounds{field: size}}); fits {
 			values = append(values, grown)
