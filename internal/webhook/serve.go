@@ -29,8 +29,8 @@ import (
 
 const (
 	startTimeout = 30 * time.Second
-	// auditTimeout is twice the longest that admission can give to a CRD.
-	auditTimeout = time.Minute
+	// auditTimeout is the longest that admission can give to a CRD.
+	auditTimeout = 30 * time.Second
 )
 
 // replica holds the parts of one running server.
@@ -165,7 +165,7 @@ func (r *replica) addLeader() error {
 	}
 	if r.audit {
 		auditor := &audit.Auditor{
-			Index: r.index, Policy: r.policy, Admission: r.guard, Events: r.live, Identity: leader.identity,
+			Index: r.index, Policy: r.policy, Admission: r.guard, Config: r.config, Identity: leader.identity,
 			// A negative value only reads the limit.
 			Limits: audit.Limits{Time: auditTimeout, Heap: debug.SetMemoryLimit(-1) / 8 * 7},
 		}

@@ -179,3 +179,35 @@ func toJSON(tb testing.TB, value any) []byte {
 	must(tb, err)
 	return text
 }
+
+// Kubernetes accepts CRDs that no admission would have passed. The audit meets them at each start.
+func TestCostlyCRDsDoNotEndTheBackgroundAudit(t *testing.T) {
+	const memoryGoal = 450 << 20
+	c := bareCluster(t)
+	properties := func(count int, format string) string {
+		fields := make([]string, count)
+		for i := range fields {
+			fields[i] = fmt.Sprintf(format, i)
+		}
+		return strings.Join(fields, ", ")
+	}
+	for group, fields := range map[string]string{
+		"patterns.example.com": properties(150, `f%[1]d: {type: string, pattern: '^[\p{L}\p{Z}\p{N}_.:/=+@]{1,256}%[1]d$'}`),
+		"huge.example.com":     properties(40, `f%[1]d: {type: string, pattern: '%[1]d`+strings.Repeat("a{1000}", 100)+`'}`),
+		"faulty.example.com":   badDefault,
+	} {
+		must(t, c.create(t.Context(), crdsPath, toJSON(t, parse(widgets(group, fields)))).err)
+	}
+	c.Release = install.New(t, c.plane, "--set", "replicaCount=1")
+
+	c.awaitMetric(t, 1, "crdguard_audit_findings", `crd="widgets.faulty.example.com"`, `check="default-invalid"`)
+	c.awaitMetric(t, 0, "crdguard_audit_crds", `state="pending"`)
+	eventually(t, func() error {
+		events := c.kubectl(t, "events", "--for", "crd/widgets.huge.example.com")
+		return unless(containsAll(events, "CRDNotAudited", "MiB"), "want an Event that says why, got:\n%s", events)
+	})
+	if audited, peak := c.metric(t, "crdguard_audit_crds", `state="audited"`), c.peakMemory(t); audited != 2 || peak > memoryGoal {
+		t.Errorf("%v CRDs were audited within %d MiB, want 2 within %d", audited, peak>>20, memoryGoal>>20)
+	}
+	t.Logf("peak memory: %d MiB", c.peakMemory(t)>>20)
+}

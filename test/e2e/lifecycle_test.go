@@ -116,6 +116,18 @@ func TestCertManagerOption(t *testing.T) {
 			return unless(strings.Contains(output.Stderr, refusal), "%s: want %q, got %+v", kind, refusal, output)
 		})
 	}
+
+	// Whoever writes the roles by hand may leave this right out. The pods must still start, and err on the safe side.
+	c.kubectl(t, "delete", "clusterrolebinding", install.Name)
+	c.kubectl(t, "create", "clusterrole", "by-hand", "--verb=get,list,watch", "--resource=customresourcedefinitions")
+	c.kubectl(t, "create", "clusterrolebinding", "by-hand", "--clusterrole=by-hand", "--serviceaccount=crdguard:crdguard")
+	c.Pods()[0].Kill()
+	must(t, c.Scale(ctx))
+	c.awaitMetric(t, 0, "crdguard_secret_path_published")
+	eventually(t, func() error {
+		a := c.apply(ctx, widgets("kept.example.com", sizeOnly), dryRun)
+		return unless(a.denied() && !strings.Contains(a.String(), "default/first"), "want a denial that names no object, got %s", a)
+	})
 }
 
 func TestBackgroundAuditAndDryRun(t *testing.T) {
@@ -174,6 +186,12 @@ func TestBackgroundAuditAndDryRun(t *testing.T) {
 	t.Run("a CRD that was never established can be deleted", func(t *testing.T) {
 		wantClean(t, c.remove(ctx, "gadgets.rivals.example.com"))
 		awaitErrors("gadgets.rivals.example.com", 0)
+	})
+
+	t.Run("a denied deletion is reported", func(t *testing.T) {
+		c.populated(t, "wanted.example.com")
+		wantDenied(t, c.remove(ctx, "widgets.wanted.example.com"))
+		c.awaitMetric(t, 1, "crdguard_audit_findings", `crd="widgets.wanted.example.com"`, `check="crd-deletion-waiting"`)
 	})
 
 	t.Run("a corrected CRD is cleared", func(t *testing.T) {

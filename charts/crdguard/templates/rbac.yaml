@@ -105,7 +105,8 @@ metadata:
 rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create]
+    {{- /* The background audit learns of a denied deletion from its Event. */}}
+    verbs: [create{{ if .Values.audit.enabled }}, list, watch{{ end }}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -8,7 +8,10 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	eventsclient "k8s.io/client-go/kubernetes/typed/events/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -18,6 +21,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/webhook/crdindex"
 	"github.com/crdguard/crdguard/pkg/engine"
+	"github.com/crdguard/crdguard/pkg/upgrade"
 )
 
 const (
@@ -43,6 +47,8 @@ type Policy interface {
 type Admission interface {
 	// Idle reports whether admission can spare the processor.
 	Idle() bool
+	// Reserve waits for the memory that reviewing a CRD takes. It fails for a CRD that needs more than there is.
+	Reserve(ctx context.Context, manifest []byte) (release func(), err error)
 }
 
 // Auditor publishes each CRD's findings as metrics and as an Event.
@@ -51,14 +57,18 @@ type Auditor struct {
 	Policy    Policy
 	Admission Admission
 	Limits    Limits
-	Events    client.Writer
+	Config    *rest.Config
 	// Identity names this replica in Events.
 	Identity string
 }
 
 // Run audits each CRD now, and again when it or the policy changes, until ctx ends. One replica at a time should call it.
 func (a *Auditor) Run(ctx context.Context) error {
-	r := &reconciler{Auditor: a, progress: newProgress(), lastEvents: map[string]string{}}
+	api, err := eventsclient.NewForConfig(a.Config)
+	if err != nil {
+		return err
+	}
+	r := &reconciler{Auditor: a, api: api, progress: newProgress(), lastEvents: map[string]string{}}
 	defer r.progress.withdraw()
 	c, err := controller.NewTypedUnmanaged("background-audit", controller.TypedOptions[string]{
 		Reconciler: r, Logger: log.FromContext(ctx),
@@ -77,7 +87,9 @@ func (a *Auditor) Run(ctx context.Context) error {
 // reconciler audits one CRD at a time, by name.
 type reconciler struct {
 	*Auditor
-	progress *progress
+	api       eventsclient.EventsV1Interface
+	deletions deniedDeletions
+	progress  *progress
 	// lastEvents holds the name of each CRD's last Event, which must not be posted again after it has expired.
 	lastEvents map[string]string
 }
@@ -99,6 +111,7 @@ func (r *reconciler) enqueueChanges(ctx context.Context, queue workqueue.TypedRa
 			}
 		}
 	}()
+	r.deletions = watchDeniedDeletions(ctx, r.api.RESTClient(), enqueue)
 	return r.Index.Notify(ctx, enqueue)
 }
 
@@ -114,12 +127,12 @@ func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Resu
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	outcome, err := r.review(ctx, manifest)
+	outcome, err := r.review(ctx, manifest, upgrade.Cluster{DeniedDeletion: r.deletions.evidence})
 	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("auditing the CRD %s: %w", name, err)
 	}
 	if err := ctx.Err(); err != nil {
-		return reconcile.Result{}, nil //nolint:nilerr // The term is over, and the next leader audits every CRD.
+		return reconcile.Result{}, err
 	}
 
 	next := reconcile.Result{RequeueAfter: repeatAfter}
@@ -143,7 +156,8 @@ func (r *reconciler) postEvent(ctx context.Context, o *outcome) error {
 	if event.Name == r.lastEvents[o.subject.Name] {
 		return nil
 	}
-	if err := r.Events.Create(ctx, event); client.IgnoreAlreadyExists(err) != nil {
+	_, err := r.api.Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
+	if client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
 	r.lastEvents[o.subject.Name] = event.Name

@@ -14,6 +14,7 @@ import (
 	"github.com/crdguard/crdguard/internal/webhook/message"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/engine"
+	"github.com/crdguard/crdguard/pkg/upgrade"
 )
 
 const heapInterval = 20 * time.Millisecond
@@ -36,13 +37,19 @@ type outcome struct {
 }
 
 // review runs the engine on an installed CRD, within the limits.
-func (a *Auditor) review(ctx context.Context, manifest []byte) (*outcome, error) {
+func (a *Auditor) review(ctx context.Context, manifest []byte, cluster upgrade.Cluster) (*outcome, error) {
 	var header metav1.PartialObjectMetadata
 	if err := json.Unmarshal(manifest, &header); err != nil {
 		return nil, err
 	}
 	o := &outcome{subject: header.ObjectMeta}
 
+	release, err := a.Admission.Reserve(ctx, manifest)
+	if err != nil {
+		o.skipped = err
+		return o, nil //nolint:nilerr // That is the outcome.
+	}
+	defer release()
 	ctx, cancel := a.Limits.apply(ctx)
 	defer cancel()
 
@@ -51,8 +58,13 @@ func (a *Auditor) review(ctx context.Context, manifest []byte) (*outcome, error)
 	if err != nil {
 		return nil, err
 	}
-	verdict := e.Review(ctx, engine.Request{Phase: engine.Auditing, New: subject, Neighbours: a.Index.Neighbours(ctx, subject.Definition())})
-	o.findings, o.skipped = message.Select(verdict.Findings), context.Cause(ctx)
+	verdict := e.Review(ctx, engine.Request{
+		Phase: engine.Auditing, New: subject, Neighbours: a.Index.Neighbours(ctx, subject.Definition()), Cluster: cluster,
+	})
+	o.findings = message.Select(verdict.Findings)
+	if verdict.Incomplete {
+		o.skipped = context.Cause(ctx)
+	}
 	return o, nil
 }
 
