@@ -157,7 +157,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 		"webhook: {failurPolicy: Fail}":                                     "failurPolicy",
 		"webhook: {timeoutSeconds: 60}":                                     "timeoutSeconds",
 		"webhook: {hostNetwork: true}":                                      "other than 10250",
-		"webhook: {secretPathLifetime: 0s}": "secretPathLifetime",
+		"webhook: {secretPathLifetime: 0s}":                                 "secretPathLifetime",
 		"health: {port: 8080}":                                              "must differ",
 		"config: {mode: audit}":                                             "mode",
 		"config: {exemptions: [{crd: a.example.com}]}":                      "reason",

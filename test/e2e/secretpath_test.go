@@ -79,14 +79,14 @@ func TestSecretPath(t *testing.T) {
 	t.Run("logs and metrics do not show it", func(t *testing.T) {
 		secret := strings.TrimPrefix(c.validatingPath(t), secretPrefix)
 		c.wantObjectsRead(t, group)
-		shown := c.kubectl(t, "get", "--raw", "/metrics") + c.kubectl(t, "get", "events", "-A", "-o", "json")
+		shown := []string{c.kubectl(t, "get", "--raw", "/metrics"), c.kubectl(t, "get", "events", "-A", "-o", "json")}
 		for _, pod := range c.Pods() {
 			post(t, pod, trust, secretPrefix+secret, "{not json")
 			metrics, err := pod.Get(t.Context(), "metrics", "/metrics")
 			must(t, err)
-			shown += metrics + pod.Log()
+			shown = append(shown, metrics, pod.Log())
 		}
-		if strings.Contains(shown, secret) {
+		if strings.Contains(strings.Join(shown, "\n"), secret) {
 			t.Error("the secret is shown")
 		}
 	})

@@ -47,7 +47,7 @@ func (a *Auditor) review(ctx context.Context, manifest []byte, cluster upgrade.C
 	release, err := a.Admission.Reserve(ctx, manifest)
 	if err != nil {
 		o.skipped = err
-		return o, nil //nolint:nilerr // That is the outcome.
+		return o, nil
 	}
 	defer release()
 	ctx, cancel := a.Limits.apply(ctx)

@@ -28,7 +28,7 @@ import (
 
 const (
 	maxOverlap = 30 * time.Second
-	// stepTimeout turns a connection that hangs into an outage that is noticed.
+	// stepTimeout makes a connection that hangs count as an outage.
 	stepTimeout = 10 * time.Second
 )
 
