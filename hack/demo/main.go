@@ -43,7 +43,7 @@ var withCrdguard = []step{
 	{"Its corrected form is admitted, and works.", "kubectl apply -f " + goodCRD, 0},
 	{"", "kubectl apply -f " + object, 0},
 	{"Deleting the CRD would delete that object too, so crdguard asks first.", "kubectl delete -f " + goodCRD, 1},
-	{"The audit now passes.", "webhook --dry-run", 0},
+	{"The audit passes, and remembers the deletion that was denied.", "webhook --dry-run", 0},
 }
 
 func main() {

@@ -6,7 +6,7 @@ import "context"
 // It fails at once for a CRD that a review would be refused for.
 func (g *Guard) Reserve(ctx context.Context, manifest []byte) (release func(), err error) {
 	footprint := crdFootprint(manifest)
-	if err := g.checkSize(&crdWrite{footprint: footprint}); err != nil {
+	if err := g.checkSize(footprint); err != nil {
 		return nil, err
 	}
 	share := min(footprint, crdMemory)
