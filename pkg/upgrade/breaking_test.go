@@ -47,6 +47,7 @@ func TestEachKindOfBreakHasAWitnessWhereverItIs(t *testing.T) {
 func TestBreaksOfClientsAndOfGuarantees(t *testing.T) {
 	const size = "properties: {size: {type: integer}}"
 	deprecated := strings.Replace(version("v1beta1", "served", size), "{", "{deprecated: true, ", 1)
+	const two = "properties: {a: {type: string}, b: {type: string}}"
 	const status = "openAPIV3Schema: {type: object, properties: {status: {type: object, properties: {%s}}}}"
 	for name, test := range map[string]struct{ before, after, want string }{
 		"a served version goes": {
@@ -66,10 +67,15 @@ func TestBreaksOfClientsAndOfGuarantees(t *testing.T) {
 		"no longer required":     {"{type: object, required: [size], " + size + "}", "{type: object, " + size + "}", "warning[guarantee-lost] spec.size"},
 		"no longer immutable":    {"a: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}", "a: {type: string}", "warning[guarantee-lost] spec.a"},
 		"immutable by rewording": {"a: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}", "a: {type: string, x-kubernetes-validations: [{rule: oldSelf == self}]}", ""},
-		"a new enum value":       {"a: {type: string, enum: [x]}", "a: {type: string, enum: [x, z]}", "warning[guarantee-lost] spec.a"},
-		"a new field":            {"a: {type: string}", "{a: {type: string}, b: {type: string, default: x}}", ""},
-		"a looser bound":         {"a: {type: integer, maximum: 1}", "a: {type: integer, maximum: 2}", ""},
-		"an implied rule":        {"a: {type: integer, minimum: 1}", "a: {type: integer, minimum: 1, x-kubernetes-validations: [{rule: self > 0}]}", ""},
+		"immutable only in part": {
+			"{type: object, " + two + ", x-kubernetes-validations: [{rule: self == oldSelf}]}",
+			"{type: object, " + two + ", x-kubernetes-validations: [{rule: '!has(oldSelf.a) || has(self.a) && self.a == oldSelf.a'}]}",
+			"warning[guarantee-lost] spec",
+		},
+		"a new enum value": {"a: {type: string, enum: [x]}", "a: {type: string, enum: [x, z]}", "warning[guarantee-lost] spec.a"},
+		"a new field":      {"a: {type: string}", "{a: {type: string}, b: {type: string, default: x}}", ""},
+		"a looser bound":   {"a: {type: integer, maximum: 1}", "a: {type: integer, maximum: 2}", ""},
+		"an implied rule":  {"a: {type: integer, minimum: 1}", "a: {type: integer, minimum: 1, x-kubernetes-validations: [{rule: self > 0}]}", ""},
 	} {
 		if got := summary(breaks(t, test.before, test.after)); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)

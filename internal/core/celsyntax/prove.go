@@ -72,14 +72,31 @@ func (p *Prover) StillHolds(u *Upgrade, r *schema.Rule, write Write) bool {
 		return true
 	}
 	premises := p.premises(u, claim)
+	coveredIfEqual := write == AnyUpdate && equalMeansIdentical(r.Node) && p.StillHolds(u, r, Rewrite)
 	return p.inEveryScenario(func(s *scenario) bool {
 		upgraded := evaluator{scenario: s, upgrade: u, write: write, upgraded: true}
 		self, there := upgraded.locate(r.Node, true)
 		if !there || upgraded.passes(claim, self) {
 			return true
 		}
-		return p.breaksOne(evaluator{scenario: s, upgrade: u, write: write}, premises)
+		stored := evaluator{scenario: s, upgrade: u, write: write, rule: claim}
+		return p.breaksOne(stored, premises) || coveredIfEqual && stored.isUnchanged(r.Node)
 	})
+}
+
+// equalMeansIdentical is false if == ignores a difference that a rule can see: the order of a set or a map list.
+func equalMeansIdentical(n *schema.Node) bool {
+	return !slices.ContainsFunc(n.Walk(), func(part *schema.Node) bool { return part.ListType() != "atomic" })
+}
+
+// isUnchanged reports whether self == oldSelf holds at a field of the new schema, as the old one has it.
+func (e evaluator) isUnchanged(n *schema.Node) bool {
+	old := e.upgrade.old.Root().Counterpart(n)
+	if old == nil || !equalMeansIdentical(old) {
+		return false
+	}
+	self, there := e.locate(old, false)
+	return there && e.equal(self, e.oldSelf(self)).is(true)
 }
 
 // breaksOne reports whether the stored object of a scenario breaks one of the rules.
