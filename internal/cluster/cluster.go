@@ -65,14 +65,16 @@ func (c *Client) Version(ctx context.Context) (string, crd.Release, error) {
 	if err := fetch(ctx, c.rest.Get().AbsPath("version"), &info); err != nil {
 		return "", 0, fmt.Errorf("read the cluster's version: %w", err)
 	}
-	if minor, err := strconv.ParseUint(info.EmulationMinor, 10, 16); err == nil {
-		return info.GitVersion, schema.NearestRelease(uint(minor)), nil
-	}
 	parsed, err := utilversion.ParseGeneric(info.GitVersion)
 	if err != nil {
 		return "", 0, fmt.Errorf("read the cluster's version: %w", err)
 	}
-	return info.GitVersion, schema.NearestRelease(parsed.Minor()), nil
+	release := schema.NearestRelease(parsed.Minor())
+	// A server that emulates an earlier release offers that one's CEL libraries, and is otherwise its own release.
+	if minor, err := strconv.ParseUint(info.MinCompatibilityMinor, 10, 16); err == nil {
+		release = release.CompatibleWith(uint(minor))
+	}
+	return info.GitVersion, release, nil
 }
 
 // ServiceExists reports whether the cluster has the Service.

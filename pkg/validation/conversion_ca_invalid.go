@@ -5,6 +5,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
@@ -30,7 +31,7 @@ var conversionCAInvalid = &pass.Check{
 		f := p.Report(fieldpath.Pointer{"spec", "conversion", "webhook", "clientConfig", "caBundle"}, "the conversion webhook's caBundle holds no certificate")
 		f.Note = "a new CRD is not established until the bundle is replaced, and after that this manifest is refused"
 		f.Help = "leave caBundle out, for an injector to fill, or put the real certificate there"
-		if p.CRD.Release < 31 {
+		if !p.CRD.Release.Has(schema.CABundleValidation) {
 			f.Severity, f.Note = check.Note, "every conversion fails until the bundle is replaced"
 		}
 	},

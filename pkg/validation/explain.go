@@ -20,6 +20,9 @@ import (
 
 // manifestPaths maps the paths of the API server's internal form, which it reports, to those of a v1 manifest.
 var manifestPaths = [][2]string{
+	// The API server reports a conversion Service's missing name as a missing namespace, and the reverse.
+	{"spec.conversion.webhookClientConfig.service.namespace", conversionService + ".name"},
+	{"spec.conversion.webhookClientConfig.service.name", conversionService + ".namespace"},
 	{"spec.validation", "spec.versions[0].schema"},
 	{"spec.subresources", "spec.versions[0].subresources"},
 	{"spec.additionalPrinterColumns", "spec.versions[0].additionalPrinterColumns"},
@@ -147,7 +150,7 @@ func (r *refusal) isRedundant(c *schema.CRD) bool {
 		expression != nil && expression.TooNew != nil && strings.Contains(r.Detail, "compilation failed")
 }
 
-const conversionNamespace = "spec.conversion.webhook.clientConfig.service.namespace"
+const conversionService = "spec.conversion.webhook.clientConfig.service"
 
 // firstField finds what a rule at the root is about, although the rule may not compile.
 var firstField = regexp.MustCompile(`\bself(\.\w+){1,2}`)
@@ -209,7 +212,7 @@ func (r *refusal) message() string {
 	}
 	detail := r.Detail
 	if _, expression := r.rule(); expression != nil && expression.Err != nil {
-		subject, detail = "the "+r.keywords[2]+" `"+text.Shorten(expressionSource(r))+"` does not compile", celrule.CompileMessage(expression.Err)
+		subject, detail = "the "+r.keywords[2]+" `"+celrule.ShortenAtError(expressionSource(r), expression.Err)+"` does not compile", text.OneLine(expression.Err.Error())
 	}
 	switch r.Type {
 	case field.ErrorTypeRequired:
@@ -227,7 +230,7 @@ func (r *refusal) message() string {
 func expressionSource(r *refusal) string {
 	rule, expression := r.rule()
 	if expression == celrule.Test(rule) {
-		return rule.Text()
+		return rule.Rule
 	}
 	return rule.MessageExpression
 }

@@ -37,22 +37,29 @@ var knownRefusals = []knownRefusal{
 	{text: "to be structural", help: "inside allOf, anyOf, oneOf and not keep only constraints, and declare types, defaults and descriptions outside"},
 	{text: "because it is defined in", help: "declare the field outside allOf, anyOf, oneOf and not as well"},
 	{text: "oldSelf cannot be used on the uncorrelatable", message: "the rule reads oldSelf inside a list whose items have no keys", help: "give the list x-kubernetes-list-type: map and keys, or move the rule onto the list"},
+	{
+		text: "failed to construct type information", message: "CEL needs a type for the field of a rule, and for each field between it and a rule above",
+		help: "give those fields and their items a type, or remove the rule",
+	},
 	{text: "undefined field", help: "correct the field's name; write a hyphen as __dash__, a dot as __dot__ and a slash as __slash__"},
 	{text: "compilation failed", help: "correct the expression"},
 	{text: `must be spec.names.plural+"."+spec.group`, message: "metadata.name must be the plural, a dot and the group", help: "rename the CRD, or correct spec.names.plural or spec.group"},
 	{text: "exactly one version marked as storage", message: "exactly one version must have storage: true"},
 	{text: "metadata.annotations: Too long", message: "the annotations are longer than 256 KiB", help: "client-side apply copies the whole CRD into an annotation; use kubectl apply --server-side"},
 	{text: "was previously a storage version", help: "keep the version with served: false; to drop it, write every object again, then take it out of status.storedVersions", refine: nameStoredVersion},
-	{text: conversionNamespace + ": Required", help: "set it, or name the namespace in the annotation " + mutation.NamespaceAnnotation + " for crdguard to fill in"},
+	{text: conversionService + ".namespace: Required", help: "set it, or name the namespace in the annotation " + mutation.NamespaceAnnotation + " for crdguard to fill in"},
 	{text: "field is immutable", help: "this cannot change while the CRD exists; add a CRD with another name and move the objects"},
 	{text: "api-approved.kubernetes.io", help: "use a group of your own domain; those under k8s.io and kubernetes.io need the Kubernetes project's approval"},
 }
 
 func nameRootMetadata(r *refusal, f *check.Finding) {
 	f.Message = "the schema of the root's metadata may hold nothing but its type, name and generateName"
+	if len(r.node.Rules) > 0 {
+		f.Help = "move the rule to the root, where it can read self.metadata.name"
+	}
 	for _, child := range r.node.Children {
 		if child.Name != "name" && child.Name != "generateName" {
-			f.Message = fmt.Sprintf("the root's metadata cannot declare %s", child.Name)
+			f.Message = "the root's metadata cannot declare " + text.Name(child.Name)
 			f.At = r.version.NodeAt(child)
 			f.SetField(child.Steps())
 			return

@@ -24,7 +24,8 @@ var ObjectInvalid = &pass.Check{
 	Severity: check.Error,
 	Summary:  "The API server refuses the custom resource.",
 	Explanation: "The object is pruned and defaulted, then held to its metadata rules, schema, list types, embedded " +
-		"resources and CEL rules, as by the API server. A version that the CRD does not serve is refused too.",
+		"resources and CEL rules, as by the API server. A version that the CRD does not serve is refused too, and so is a " +
+		"top-level field items, for which kubectl takes the object for a list.",
 	Example: `workers: {type: integer}
 ---
 # Object
@@ -47,23 +48,37 @@ func Object(c *schema.CRD, object, old map[string]any) (apiserver.Outcome, []che
 		}
 		return apiserver.Outcome{Stored: object}, []check.Finding{f}
 	}
-	outcome := apiserver.Server{CRD: c}.Apply(context.Background(), object, old)
 	var findings []check.Finding
+	if items, found := object["items"]; found {
+		findings = append(findings, takenForList(about, v, items))
+	}
+	outcome := apiserver.Server{CRD: c}.Apply(context.Background(), object, old)
 	for _, at := range outcome.Pruned {
 		findings = append(findings, unknownField(about, v, at))
 	}
 	// The API server meets fields in no fixed order.
-	slices.SortStableFunc(outcome.Errors, func(a, b *field.Error) int { return cmp.Compare(a.Field, b.Field) })
-	for _, err := range outcome.Errors {
-		if apiserver.OnlySaysRulesWereSkipped(err) {
-			continue
-		}
+	errs := slices.DeleteFunc(slices.Clone(outcome.Errors), apiserver.OnlySaysRulesWereSkipped)
+	slices.SortStableFunc(errs, func(a, b *field.Error) int { return cmp.Compare(a.Field, b.Field) })
+	for _, err := range errs {
 		at := fieldpath.Resolve(outcome.Stored, err.Field)
 		f := about.finding(ObjectInvalid, at, v.Root().StepsOf(at), objectMessage(err))
 		f.SetCause(at, strings.TrimPrefix(err.Detail, err.Field+" in body "))
 		findings = append(findings, f)
 	}
 	return outcome, findings
+}
+
+// takenForList reports a top-level field items, by which Kubernetes' libraries tell a list from an object.
+func takenForList(about *subject, v *schema.Version, items any) check.Finding {
+	at := fieldpath.Pointer{"items"}
+	f := about.finding(ObjectInvalid, at, at, "kubectl takes an object with a top-level field items for a list, and does not send it")
+	f.SetCause("taken-for-list")
+	f.Help = "move the field below spec"
+	_, isList := items.([]any)
+	if isList && (v.Root().Key("items") != nil || v.Root().KeepsUnknown()) {
+		f.Note = "sent by another client, the object is stored although the API server answers with error 500"
+	}
+	return f
 }
 
 // objectMessage is the API server's, without what it says twice and without dumps of whole values.
@@ -73,8 +88,17 @@ func objectMessage(err *field.Error) string {
 	}
 	shown := *err
 	shown.Detail = strings.TrimPrefix(err.Detail, err.Field+" in body ")
-	if whole := text.ShowWhole(err.BadValue); whole != text.Shorten(whole) {
-		shown.BadValue = text.Shorten(fmt.Sprint(err.BadValue))
+	switch value := err.BadValue.(type) {
+	case string:
+		shown.BadValue = text.Shorten(value)
+	case field.OmitValueType:
+		if err.Type == field.ErrorTypeDuplicate {
+			shown.Detail = text.Shorten(shown.Detail) // An earlier release's wording has the value here.
+		}
+	default:
+		if whole := text.ShowWhole(value); whole != text.Shorten(whole) {
+			shown.BadValue, shown.Detail = field.OmitValueType{}, strings.TrimSuffix(text.Shorten(whole)+": "+shown.Detail, ": ")
+		}
 	}
 	return shown.Error()
 }

@@ -15,7 +15,7 @@ var rangeOverflow = &pass.Check{
 	Name:     "schema-bound-out-of-range",
 	Severity: check.Error,
 	Summary:  "A bound does not fit the field's type and format, such as a maximum above 2147483647 on an int32.",
-	Explanation: "From Kubernetes " + schema.RangeCheckRelease.String() + " on, the API server refuses every value of such a field. " +
+	Explanation: "From Kubernetes " + schema.NumberRanges.Since().String() + " on, the API server refuses every value of such a field. " +
 		"On an earlier release it is a warning, unless that refuses them too.",
 	Example: `asn: {type: integer, format: int32, maximum: 4294967295}`,
 	Remedy:  "Use a wider format, or a bound that fits.",
@@ -30,7 +30,7 @@ var rangeOverflow = &pass.Check{
 				kind = n.Limits.Format
 			}
 			f := p.ReportField(v, n, keyword, "the %s %s does not fit the type %s", keyword, text.Show(bound), kind)
-			f.Note = fmt.Sprintf("from Kubernetes %s on, the API server refuses every value of the field", schema.RangeCheckRelease)
+			f.Note = fmt.Sprintf("from Kubernetes %s on, the API server refuses every value of the field", schema.NumberRanges.Since())
 			f.Help = "use a bound that fits"
 			f.SetCause(keyword, bound)
 			f.Confined = p.Confined(v, n)

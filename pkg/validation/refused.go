@@ -31,32 +31,46 @@ var Refused = &pass.Check{
   items: {type: object, properties: {name: {type: string}}}`,
 	Remedy: "Follow the finding's help.",
 	Run: func(p *pass.Pass) {
-		if !plainlyAccepted(p.CRD, p.Stored) {
-			explain(p, ServerErrors(p.CRD, p.Stored))
+		if plainlyAccepted(p.Context, p.CRD, p.Stored) || p.Context.Err() != nil {
+			return
+		}
+		errs := askServer(p.Context, p.CRD, p.Stored, whole)
+		// A rule that the end of the context cuts short looks like one that fails.
+		if p.Context.Err() == nil {
+			explain(p, errs)
 		}
 	},
 }
 
 // ServerErrors returns the API server's errors for creating a CRD, or for updating stored to it, unchanged.
 func ServerErrors(c, stored *schema.CRD) field.ErrorList {
-	return askServer(c, stored, func(c *schema.CRD) *apiextensionsv1.CustomResourceDefinition { return c.Definition })
+	return askServer(context.Background(), c, stored, whole)
 }
 
-func toInternal(definition *apiextensionsv1.CustomResourceDefinition) (*apiextensions.CustomResourceDefinition, error) {
+func whole(c *schema.CRD) *apiextensionsv1.CustomResourceDefinition { return c.Definition }
+
+func toInternal(definition *apiextensionsv1.CustomResourceDefinition, release schema.Release) (*apiextensions.CustomResourceDefinition, error) {
 	internal := &apiextensions.CustomResourceDefinition{}
 	if err := apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(definition, internal, nil); err != nil {
 		return nil, err
 	}
-	pattern.BeforeUpstreamCRD(internal)
+	if shared := internal.Spec.Validation; shared != nil {
+		release.ForUpstream(shared.OpenAPIV3Schema)
+	}
+	for _, v := range internal.Spec.Versions {
+		if v.Schema != nil {
+			release.ForUpstream(v.Schema.OpenAPIV3Schema)
+		}
+	}
 	return internal, nil
 }
 
-// askServer prepares a create or an update as the API server does, and runs its validation.
-func askServer(c, stored *schema.CRD, shown func(*schema.CRD) *apiextensionsv1.CustomResourceDefinition) field.ErrorList {
-	next, err := toInternal(shown(c))
+// askServer prepares a create or an update as the API server does, and runs its validation on what is shown of each CRD.
+func askServer(ctx context.Context, c, stored *schema.CRD, shown func(*schema.CRD) *apiextensionsv1.CustomResourceDefinition) field.ErrorList {
+	next, err := toInternal(shown(c), c.Release)
 	var old *apiextensions.CustomResourceDefinition
 	if err == nil && stored != nil {
-		old, err = toInternal(shown(stored))
+		old, err = toInternal(shown(stored), c.Release)
 	}
 	if err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("spec"), field.OmitValueType{}, err.Error())}
@@ -74,9 +88,13 @@ func askServer(c, stored *schema.CRD, shown func(*schema.CRD) *apiextensionsv1.C
 		next.Status.StoredVersions = append(slices.Clone(next.Status.StoredVersions), storage.Name)
 	}
 	if old == nil {
-		return pattern.AfterUpstream(servervalidation.ValidateCustomResourceDefinition(context.Background(), next))
+		return pattern.AfterUpstream(servervalidation.ValidateCustomResourceDefinition(ctx, next))
 	}
-	return pattern.AfterUpstream(servervalidation.ValidateCustomResourceDefinitionUpdate(context.Background(), next, old))
+	errs := pattern.AfterUpstream(servervalidation.ValidateCustomResourceDefinitionUpdate(ctx, next, old))
+	if !c.Release.Has(schema.CABundleValidation) {
+		errs = slices.DeleteFunc(errs, func(err *field.Error) bool { return err.Field == "spec.conversion.webhookClientConfig.caBundle" })
+	}
+	return errs
 }
 
 // written keeps the metadata that a client decides. The API server sets or clears the rest.

@@ -14,12 +14,13 @@ import (
 func skeleton(c *schema.CRD) *apiextensionsv1.CustomResourceDefinition {
 	shell := *c.Definition
 	shell.Spec.Versions = slices.Clone(shell.Spec.Versions)
-	selects := slices.ContainsFunc(c.Versions, func(v *schema.Version) bool { return len(v.SelectableFields) > 0 })
+	// Selectable fields name properties, and a CRD that never prunes may have no default anywhere.
+	keepAll := shell.Spec.PreserveUnknownFields || slices.ContainsFunc(c.Versions, func(v *schema.Version) bool { return len(v.SelectableFields) > 0 })
 	for _, v := range schema.DistinctSchemas(c.Versions) {
 		if !v.Usable() {
 			continue
 		}
-		root, _ := strip(*v.Schema.OpenAPIV3Schema, v.Root(), selects)
+		root, _ := strip(*v.Schema.OpenAPIV3Schema, v.Root(), keepAll)
 		// Different schemas can have the same skeleton, and the API server treats versions that all agree apart.
 		root.Description = v.Name
 		for i, each := range c.Versions {
@@ -37,12 +38,14 @@ func strip(s apiextensionsv1.JSONSchemaProps, n *schema.Node, keepAll bool) (_ a
 	s.XValidations = nil
 	keepAll = keepAll || n.HasDefault() || n.IsObjectMeta() || len(s.AllOf)+len(s.AnyOf)+len(s.OneOf) > 0 || s.Not != nil
 	keepOwn := keepAll || n.IsResource() || s.AdditionalProperties != nil
-	plain = hasPlainKeywords(&s)
+	plain = hasPlainKeywords(&s, n)
 	declared := s.Properties
 	s.Properties = nil
 	for _, child := range n.Children {
 		property, plainChild := strip(declared[child.Name], child, keepAll)
-		if plain = plain && plainChild; !plainChild || keepOwn || n.Step == schema.Item && slices.Contains(n.Parent.XListMapKeys, child.Name) {
+		plain = plain && plainChild
+		isListKey := n.Step == schema.Item && slices.Contains(n.Parent.XListMapKeys, child.Name)
+		if !plainChild || keepOwn || isListKey {
 			if s.Properties == nil {
 				s.Properties = map[string]apiextensionsv1.JSONSchemaProps{}
 			}
@@ -60,35 +63,69 @@ func strip(s apiextensionsv1.JSONSchemaProps, n *schema.Node, keepAll bool) (_ a
 	return s, plain
 }
 
-// hasPlainKeywords reports whether a schema has only keywords that the API server takes with any value.
-// It names those, so that a keyword which Kubernetes adds later is not plain.
-func hasPlainKeywords(s *apiextensionsv1.JSONSchemaProps) bool {
+// hasPlainKeywords clears each keyword of a field whose value is known to be accepted, and reports whether none is
+// left. So a keyword that Kubernetes adds later is not plain.
+func hasPlainKeywords(s *apiextensionsv1.JSONSchemaProps, n *schema.Node) bool {
 	rest := *s
-	switch s.Type {
-	case "object":
-		if open := s.AdditionalProperties; open != nil && open.Schema != nil && len(s.Properties) == 0 {
+	switch {
+	case s.Type == "object":
+		if n.MapValue != nil && len(s.Properties) == 0 {
 			rest.AdditionalProperties = nil
 		}
 		if s.XMapType != nil && *s.XMapType == "atomic" {
 			rest.XMapType = nil
 		}
 		rest.Properties, rest.Required, rest.MinProperties, rest.MaxProperties = nil, nil, nil, nil
-	case "array":
-		if s.Items == nil || s.Items.Schema == nil {
-			return false
-		}
-		if s.XListType != nil && *s.XListType == "atomic" {
-			rest.XListType = nil
+	case s.Type == "array" && n.Item != nil:
+		if hasPlainListType(n) {
+			rest.XListType, rest.XListMapKeys = nil, nil
 		}
 		rest.Items, rest.MinItems, rest.MaxItems = nil, nil, nil
-	case "string", "integer", "number", "boolean":
-		rest.Format, rest.Enum, rest.MinLength, rest.MaxLength, rest.Minimum, rest.Maximum = "", nil, nil, nil, nil, nil
-		if s.Pattern != "" && pattern.Valid(s.Pattern) {
-			rest.Pattern = ""
+	case isScalar(n):
+		// A default is held to more formats than an object is.
+		if n.HasDefault() && (s.Type != "string" || s.Format == "") && n.Allows(n.Default.Object) {
+			rest.Default = nil
 		}
+		rest.Format, rest.Enum, rest.MinLength, rest.MaxLength, rest.Minimum, rest.Maximum = "", nil, nil, nil, nil, nil
+	case s.Type == "" && s.XIntOrString:
+		if reflect.DeepEqual(s.AnyOf, integerOrString) {
+			rest.AnyOf = nil
+		}
+		rest.XIntOrString = false
 	default:
 		return false
 	}
+	if s.Pattern != "" && pattern.Valid(s.Pattern) {
+		rest.Pattern = ""
+	}
 	rest.Type, rest.Description = "", ""
 	return reflect.ValueOf(&rest).Elem().IsZero()
+}
+
+var integerOrString = []apiextensionsv1.JSONSchemaProps{{Type: "integer"}, {Type: "string"}}
+
+func isScalar(n *schema.Node) bool {
+	return n.Type == "string" || n.Type == "integer" || n.Type == "number" || n.Type == "boolean"
+}
+
+// hasPlainListType reports whether a list is atomic, a set of scalars, or has distinct scalar keys that are always there.
+// A list whose items are not plain is validated whole, whatever the answer.
+func hasPlainListType(list *schema.Node) bool {
+	keys := list.XListMapKeys
+	switch list.ListType() {
+	case "atomic":
+		return len(keys) == 0
+	case "set":
+		return len(keys) == 0 && isScalar(list.Item)
+	case "map":
+		for i, name := range keys {
+			key := list.Item.Property(name)
+			if key == nil || !isScalar(key) || !key.AlwaysThere() || slices.Contains(keys[:i], name) {
+				return false
+			}
+		}
+		return len(keys) > 0 && list.Item.Type == "object"
+	default:
+		return false
+	}
 }

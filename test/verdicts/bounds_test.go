@@ -18,14 +18,14 @@ func TestSuggestedBoundsMakeTheServerAccept(t *testing.T) {
 		for _, c := range fixture.Cases(t) {
 			manifests = append(manifests, c.Manifest(t, "crd"))
 		}
-		s.mendCosts(t, append(manifests, fixture.Fragment(t, nestedWithDefault)), 3)
+		s.applySuggestedBounds(t, append(manifests, fixture.Fragment(t, nestedWithDefault)), 3)
 	})
 	t.Run("corpus without its bounds", func(t *testing.T) {
 		manifests := fixture.Corpus(t, "crds")
 		for _, manifest := range manifests {
 			s.stripBounds(t, manifest)
 		}
-		s.mendCosts(t, manifests, 15)
+		s.applySuggestedBounds(t, manifests, 15)
 	})
 }
 
@@ -59,12 +59,12 @@ func (s *server) stripBounds(t *testing.T, manifest map[string]any) {
 	}
 }
 
-func (s *server) mendCosts(t *testing.T, manifests []map[string]any, atLeast int) {
+func (s *server) applySuggestedBounds(t *testing.T, manifests []map[string]any, atLeast int) {
 	t.Helper()
-	mended := 0
+	corrected := 0
 	for _, manifest := range manifests {
 		c := s.decode(t, manifest)
-		if !slices.ContainsFunc(s.engine.Refusals(c, nil), func(f check.Finding) bool { return f.Check == rules.OverBudget.Name }) {
+		if !slices.ContainsFunc(refusals(t, s.engine, manifest), func(f check.Finding) bool { return f.Check == rules.OverBudget.Name }) {
 			continue
 		}
 		if s.tryCRD(t, manifest) == nil {
@@ -83,9 +83,9 @@ func (s *server) mendCosts(t *testing.T, manifests []map[string]any, atLeast int
 		if err := s.tryCRD(t, manifest); err != nil {
 			t.Errorf("%s: refused with the suggested bounds: %.2000v", c.Name(), err)
 		}
-		mended++
+		corrected++
 	}
-	if t.Logf("mended %d CRDs", mended); mended < atLeast {
+	if t.Logf("corrected %d CRDs", corrected); corrected < atLeast {
 		t.Errorf("want at least %d", atLeast)
 	}
 }

@@ -3,6 +3,7 @@ package verdicts_test
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,12 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdguard/crdguard/internal/cluster"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/text"
+	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/test/controlplane"
@@ -27,29 +29,52 @@ import (
 
 // server is an API server together with an engine for its release.
 type server struct {
+	plane  *controlplane.Plane
 	config *rest.Config
 	client *dynamic.DynamicClient
 	engine *engine.Engine
 }
 
-func newServer(t *testing.T) *server {
+func newServer(t *testing.T, flags ...string) *server {
 	t.Helper()
-	config := rest.CopyConfig(controlplane.New(t, controlplane.Options{}).Config)
+	plane := controlplane.New(t, controlplane.Options{APIServerFlags: flags})
+	config := rest.CopyConfig(plane.Config)
 	config.WarningHandler = rest.NoWarnings{}
-	version, err := discovery.NewDiscoveryClientForConfigOrDie(config).ServerVersion()
+	reader, err := cluster.New(config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	release, err := crd.ParseRelease(version.GitVersion)
+	release, err := reader.Release(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &server{config, dynamic.NewForConfigOrDie(config), engine.New(engine.Options{Release: release})}
+	return &server{plane, config, dynamic.NewForConfigOrDie(config), engine.New(engine.Options{Release: release})}
 }
 
 func (s *server) decode(t *testing.T, manifest map[string]any) *crd.CRD {
 	t.Helper()
 	return fixture.DecodeFor(t, manifest, s.engine.Release)
+}
+
+// refusals returns the findings by which crdguard says that the API server refuses to create a CRD.
+func refusals(t *testing.T, e *engine.Engine, manifest map[string]any) []check.Finding {
+	t.Helper()
+	c, findings := e.Decode(manifest)
+	if c != nil {
+		findings = append(findings, e.Review(t.Context(), engine.Request{New: c, Phase: engine.Mutating}).Findings...)
+	}
+	// A dry run does not reach etcd.
+	return slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Severity != check.Error || f.Check == "crd-too-large" })
+}
+
+// compareOnCRD fails unless crdguard and the API server agree whether a CRD can be created, and returns whether it can.
+func (s *server) compareOnCRD(t *testing.T, manifest map[string]any) (accepted bool) {
+	t.Helper()
+	findings, err := refusals(t, s.engine, manifest), s.tryCRD(t, manifest)
+	if (len(findings) > 0) != (err != nil) {
+		t.Errorf("got %+v, and the API server says %.500v\n%.2000s", findings, err, text.ShowWhole(manifest["spec"]))
+	}
+	return err == nil
 }
 
 func (s *server) crds() dynamic.ResourceInterface {

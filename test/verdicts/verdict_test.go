@@ -1,7 +1,6 @@
 package verdicts_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,8 +10,6 @@ import (
 	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/text"
-	"github.com/crdguard/crdguard/pkg/check"
-	"github.com/crdguard/crdguard/pkg/validation"
 	"github.com/crdguard/crdguard/test/fixture"
 )
 
@@ -20,6 +17,16 @@ func TestVerdictsAreTheServers(t *testing.T) {
 	s := newServer(t)
 	t.Run("CRDs", s.compareOnCRDs)
 	t.Run("objects", s.compareOnObjects)
+	t.Run("writes", s.compareOnWrites)
+	t.Run("recorded inputs", s.compareOnRecordedInputs)
+	t.Run("cost estimates", s.compareOnCostEstimates)
+	t.Run("string searches", s.compareOnStringSearches)
+	t.Run("fields that an old release ignores", s.compareOnIgnoredFields)
+	t.Run("a root field items", s.compareOnRootItems)
+	// An earlier server does not tell its clients what it emulates.
+	if s.engine.Release.AtLeast(33) {
+		t.Run("an emulated release", s.compareWhileEmulating)
+	}
 }
 
 func (s *server) compareOnCRDs(t *testing.T) {
@@ -29,6 +36,13 @@ func (s *server) compareOnCRDs(t *testing.T) {
 		fixture.Fragment(t, "names: {type: object, additionalProperties: {type: object, properties: {a: {typ: string, type: string}}}}"),
 		fixture.Fragment(t, "name: {type: string, maxLength: many}"),
 		fixture.Fragment(t, "{type: object, required: [on]}"),
+		fixture.Fragment(t, "port: {x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}], pattern: '^a'}"),
+		fixture.Fragment(t, "port: {x-kubernetes-int-or-string: true, anyOf: [{type: string}, {type: integer}]}"),
+		fixture.Fragment(t, "size: {type: integer, minimum: -9223372036854775808, default: 1}"),
+		fixture.Fragment(t, "size: {type: integer, minimum: 0.5, default: 0}"),
+		fixture.Fragment(t, "size: {type: integer, format: int32, default: 4294967295, x-kubernetes-validations: [{rule: 'self.a'}]}"),
+		fixture.Fragment(t, "open: {x-kubernetes-preserve-unknown-fields: true, properties: {a: {type: integer, x-kubernetes-validations: [{rule: self > 0}]}}}"),
+		fixture.Fragment(t, "open: {type: array, items: {x-kubernetes-preserve-unknown-fields: true}, x-kubernetes-validations: [{rule: 'true'}]}"),
 		// Releases differ in how long they take a name to be.
 		fixture.Fragment(t, `openAPIV3Schema: {type: object, x-kubernetes-validations: [{rule: "self.metadata.name.matches('`+strings.Repeat("a?", 99)+`')"}]}`),
 	}
@@ -41,17 +55,7 @@ func (s *server) compareOnCRDs(t *testing.T) {
 		manifests = append(manifests, fixture.WithSpec(g.Object(2)))
 	}
 	for _, manifest := range manifests {
-		c, findings := s.engine.Decode(manifest)
-		if c != nil {
-			findings = append(findings, s.engine.Refusals(c, nil)...)
-		}
-		// A dry run does not reach etcd.
-		refused := slices.ContainsFunc(findings, func(f check.Finding) bool {
-			return f.Severity == check.Error && f.Check != validation.TooLargeToStore.Name
-		})
-		if err := s.tryCRD(t, manifest); refused != (err != nil) {
-			t.Errorf("got %+v, and the API server says %v\n%.2000s", findings, err, text.ShowWhole(manifest))
-		}
+		s.compareOnCRD(t, manifest)
 	}
 }
 

@@ -32,7 +32,7 @@ func TestWitnessesOfTheCasesAndOfGeneratedCRDs(t *testing.T) {
 	s := newServer(t)
 	for seed := 0; len(manifests) < 260; seed++ {
 		manifest := inOwnGroup(fixture.WithSpec(fixture.NewGenerator(seed).Object(3)), len(manifests))
-		if c := s.decode(t, manifest); len(s.engine.Refusals(c, nil)) == 0 && slices.ContainsFunc(s.engine.Check(c), func(f check.Finding) bool { return f.Severity > check.Note }) {
+		if c := s.decode(t, manifest); len(refusals(t, s.engine, manifest)) == 0 && slices.ContainsFunc(s.engine.Check(c), func(f check.Finding) bool { return f.Severity > check.Note }) {
 			manifests = append(manifests, manifest)
 		}
 	}

@@ -21,7 +21,7 @@ type ratchet struct {
 
 func newRatchet(v *schema.Version, object, old map[string]any, statusOnly bool) ratchet {
 	r := ratchet{root: v.Root(), old: old, statusOnly: statusOnly}
-	if old != nil && (!statusOnly || v.CRD.Release >= 33) {
+	if old != nil && (!statusOnly || v.CRD.Release.Has(schema.StatusRatcheting)) {
 		r.correlation = celrule.Correlate(v.Root(), object, old)
 	}
 	return r

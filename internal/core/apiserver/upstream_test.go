@@ -23,7 +23,6 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
-	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/test/fixture"
@@ -64,9 +63,6 @@ func onBothSets(t *testing.T, faults float64, test func(*testing.T, map[string]a
 func TestDecodingAgreesWithUpstream(t *testing.T) {
 	onBothSets(t, 0.1, func(t *testing.T, manifest map[string]any) {
 		encoded, _ := json.Marshal(manifest)
-		if got := jsonvalue.Size(manifest); got != len(encoded) {
-			t.Errorf("JSONSize = %d, want %d", got, len(encoded))
-		}
 		want := &apiextensionsv1.CustomResourceDefinition{}
 		if err := utiljson.Unmarshal(encoded, want); err != nil {
 			t.Fatal(err)
@@ -134,10 +130,10 @@ func compareRules(t *testing.T, n *schema.Node, s *apiextensions.JSONSchemaProps
 	}
 }
 
-// judge compares both walkers with the API server's validators on one object, and reports whether it is valid.
-type judge func(object, old map[string]any) bool
+// comparison compares both walkers with the API server's validators on one object, and reports whether it is valid.
+type comparison func(object, old map[string]any) bool
 
-func newJudge(t *testing.T, v *schema.Version) judge {
+func newComparison(t *testing.T, v *schema.Version) comparison {
 	t.Helper()
 	root := v.Root()
 	schemaValidator, _, err := validation.NewSchemaValidator(v.Internal())
@@ -167,9 +163,9 @@ func newJudge(t *testing.T, v *schema.Version) judge {
 		}
 		errs, left := ruleValidator.Validate(t.Context(), nil, nil, object, previous, celrule.RequestCostLimit)
 		exact := &celrule.Runner{Exact: true}
-		for _, trial := range []*celrule.Runner{{}, exact} {
-			if got := trial.Run(root, object, previous); len(got) != len(errs) {
-				t.Fatalf("got %d tripped rules, and upstream %v\n%s", len(got), errs, describe())
+		for _, runner := range []*celrule.Runner{{}, exact} {
+			if got := runner.Run(root, object, previous); len(got) != len(errs) {
+				t.Fatalf("got %d broken rules, and upstream %v\n%s", len(got), errs, describe())
 			}
 		}
 		if spent := uint64(celrule.RequestCostLimit - left); steadyCost && len(errs) == 0 && exact.Counted != spent {
@@ -192,10 +188,10 @@ func TestWalkersAgreeWithUpstreamOnGeneratedObjects(t *testing.T) {
 		if !compiles(v) {
 			continue
 		}
-		judge := newJudge(t, v)
+		compare := newComparison(t, v)
 		var old map[string]any
 		for range 30 {
-			if object := fixture.Widget("w", g.Value(spec, 0.03)); judge(object, old) {
+			if object := fixture.Widget("w", g.Value(spec, 0.03)); compare(object, old) {
 				valid, old = valid+1, object
 			} else {
 				invalid++
@@ -215,17 +211,17 @@ func TestWalkersAgreeWithUpstreamOnTheCorpus(t *testing.T) {
 			versions[fmt.Sprint(v.APIVersion(), c.Definition.Spec.Names.Kind)] = v
 		}
 	}
-	judges := map[*schema.Version]judge{}
+	comparisons := map[*schema.Version]comparison{}
 	for _, object := range slices.Concat(fixture.Corpus(t, "resources"), fixture.Corpus(t, "invalid-resources")) {
 		if v := versions[fmt.Sprint(object["apiVersion"], object["kind"])]; v != nil {
-			if judges[v] == nil {
-				judges[v] = newJudge(t, v)
+			if comparisons[v] == nil {
+				comparisons[v] = newComparison(t, v)
 			}
-			judges[v](object, nil)
-			judges[v](object, object)
+			comparisons[v](object, nil)
+			comparisons[v](object, object)
 		}
 	}
-	if len(judges) < 100 {
-		t.Errorf("objects of only %d kinds were compared", len(judges))
+	if len(comparisons) < 100 {
+		t.Errorf("objects of only %d kinds were compared", len(comparisons))
 	}
 }

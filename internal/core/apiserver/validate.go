@@ -33,6 +33,9 @@ func (w *write) validate(ctx context.Context) ([]schema.Violation, field.ErrorLi
 		broken := v.ruleViolations(ctx)
 		v.add(broken, func() field.ErrorList { return v.ruleErrors(ctx, broken) })
 	}
+	for _, err := range v.errors {
+		reword(err, w.server.CRD.Release)
+	}
 	return v.violations, v.errors
 }
 

@@ -4,7 +4,6 @@ import (
 	"hash/maphash"
 	"sync"
 
-	"github.com/google/cel-go/cel"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
 	servercel "k8s.io/apiserver/pkg/cel"
@@ -15,13 +14,14 @@ import (
 
 // celForms holds a node as CEL sees it. Each form is made on first use.
 type celForms struct {
-	declare, hash, name, adapt sync.Once
+	declOnce sync.Once
+	decl     *servercel.DeclType
 
-	decl   *servercel.DeclType
-	shape  uint64
-	self   *cel.Type
-	fields *servercel.DeclTypeProvider
-	view   common.Schema
+	shapeOnce sync.Once
+	shape     uint64
+
+	viewOnce sync.Once
+	view     common.Schema
 }
 
 func formsOf(n *schema.Node) *celForms {
@@ -31,15 +31,16 @@ func formsOf(n *schema.Node) *celForms {
 // declType returns the node's CEL type, or nil if it has none. As in the API server, it is a part of
 // the type of an ancestor with rules, if there is one.
 func declType(n *schema.Node) *servercel.DeclType {
-	formsOf(n).declare.Do(func() {
+	forms := formsOf(n)
+	forms.declOnce.Do(func() {
 		if n.Parent.Nearest(func(m *schema.Node) bool { return len(m.Rules) > 0 }) != nil {
-			formsOf(n).decl = partOf(n, declType(n.Parent))
+			forms.decl = partOf(n, declType(n.Parent))
 		}
-		if formsOf(n).decl == nil {
-			formsOf(n).decl = model.SchemaDeclType(&n.Structural, n.IsResource())
+		if forms.decl == nil {
+			forms.decl = model.SchemaDeclType(&n.Structural, n.IsResource())
 		}
 	})
-	return formsOf(n).decl
+	return forms.decl
 }
 
 func partOf(n *schema.Node, parent *servercel.DeclType) *servercel.DeclType {
@@ -59,8 +60,9 @@ var shapeSeed = maphash.MakeSeed()
 
 // shape is equal for two nodes exactly if a rule type-checks alike on both, barring a 64-bit collision.
 func shape(n *schema.Node) uint64 {
-	formsOf(n).hash.Do(func() { formsOf(n).shape = shapeOf(declType(n)) })
-	return formsOf(n).shape
+	forms := formsOf(n)
+	forms.shapeOnce.Do(func() { forms.shape = shapeOf(declType(n)) })
+	return forms.shape
 }
 
 func shapeOf(t *servercel.DeclType) uint64 {
@@ -93,7 +95,7 @@ func Correlate(n *schema.Node, value, old any) *common.CorrelatedObject {
 
 func viewOf(n *schema.Node) common.Schema {
 	forms := formsOf(n)
-	forms.adapt.Do(func() { forms.view = newView(&n.Structural) })
+	forms.viewOnce.Do(func() { forms.view = newView(&n.Structural) })
 	return forms.view
 }
 

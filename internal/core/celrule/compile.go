@@ -3,16 +3,16 @@ package celrule
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/types"
 	servercel "k8s.io/apiserver/pkg/cel"
 	"k8s.io/apiserver/pkg/cel/environment"
-	"k8s.io/utils/lru"
 
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 )
 
 // The variables that a rule can read.
@@ -31,169 +31,155 @@ type Expression struct {
 	TooNew      error
 	UsesOldSelf bool
 
-	env      *cel.Env
-	programs programs
+	release schema.Release
+	env     *cel.Env
+	// estimated is AST as the release's cost estimate sees it.
+	estimated *cel.Ast
+	programs  programs
 }
 
-type resultType bool
+// library is a set of CEL functions and syntax.
+type library struct {
+	release schema.Release
+	// stored adds what the release offers only to rules that a CRD already has.
+	stored bool
+}
 
-const (
-	boolResult   resultType = false
-	stringResult resultType = true
-)
-
-// library names a set of CEL functions: those that a release offers to new rules, or all that are known.
-type library schema.Release
-
-const everyLibrary library = 0
+// everyLibrary has all that any known release can run.
+var everyLibrary = library{release: schema.NewestRelease, stored: true}
 
 func (l library) env() *cel.Env {
-	if l == everyLibrary {
-		return envSet(schema.NewestRelease).StoredExpressionsEnv()
+	both := environment.MustBaseEnvSet(l.release.Compatibility())
+	if l.stored {
+		return both.StoredExpressionsEnv()
 	}
-	return envSet(schema.Release(l)).NewExpressionsEnv()
+	return both.NewExpressionsEnv()
 }
 
-// envSet is that of the release before, since a new rule must survive a rollback.
-func envSet(r schema.Release) *environment.EnvSet {
-	return environment.MustBaseEnvSet(r.Compatibility())
-}
-
-// keywordFields reports whether a rule may write self.namespace for self.__namespace__.
-func (l library) keywordFields() bool { return l == everyLibrary || l >= 32 }
-
-type expressionKey struct {
-	source          string
-	shape           uint64
-	result          resultType
-	optionalOldSelf bool
-	release         schema.Release
-}
-
-// expressions spares compiling again a rule that generators repeat in many places, and that both
-// CRD webhooks see. Long sources are left out, which bounds its memory.
-var expressions = lru.New(512)
-
-const longestCachedSource = 4096
-
-func compile(r *schema.Rule, source string, result resultType) *Expression {
+// compile returns a rule's own expression, which gives a bool, or its messageExpression, which gives a string.
+func compile(r *schema.Rule, source string, result *cel.Type) *Expression {
 	if declType(r.Node) == nil {
 		return &Expression{Err: errors.New("the field has no type that CEL can read")}
 	}
-	release := r.Node.Release()
-	key := expressionKey{source, shape(r.Node), result, r.RunsWithoutOld(), release}
-	if cached, found := expressions.Get(key); found {
-		return cached.(*Expression)
+	offered := library{release: r.Node.Release()}
+	key := expressionKey{envKey{offered, shape(r.Node), r.RunsWithoutOld()}, source, result}
+	if cached, found := expressions.get(key); found {
+		return cached
 	}
-	e := compileWith(library(release), r, source, result)
-	if refusal := e.Err; refusal != nil {
-		if e = compileWith(everyLibrary, r, source, result); e.Err == nil {
+	e := compileWith(offered, r, source, result)
+	if e.Err != nil {
+		refusal := e.Err
+		e = compileWith(everyLibrary, r, source, result)
+		if e.Err == nil {
 			e.TooNew = refusal
 		}
 	}
-	if len(source) <= longestCachedSource {
-		expressions.Add(key, e)
-	}
+	expressions.add(key, e, expressionMemory(source))
 	return e
 }
 
-// FirstRelease returns the first release that takes a source of the rule as a new one, or false if none known does.
+// FirstRelease returns the first release that takes an expression of the rule as a new one, or false if none known does.
 func FirstRelease(r *schema.Rule, e *Expression) (schema.Release, bool) {
 	for release := schema.OldestRelease; release <= schema.NewestRelease; release++ {
-		if compileWith(library(release), r, e.AST.Source().Content(), resultType(e == Message(r))).Err == nil {
+		if compileWith(library{release: release}, r, e.AST.Source().Content(), e.AST.OutputType()).Err == nil {
 			return release, true
 		}
 	}
 	return 0, false
 }
 
-func compileWith(l library, r *schema.Rule, source string, result resultType) *Expression {
-	parsed, issues := l.env().Parse(source)
-	if issues.Err() != nil {
-		return &Expression{Err: issues.Err()}
-	}
-	checked, err := typeCheck(l, r, parsed)
+func compileWith(l library, r *schema.Rule, source string, result *cel.Type) *Expression {
+	env, err := ruleEnv(l, r)
 	if err != nil {
 		return &Expression{Err: err}
 	}
-	if want := map[resultType]*cel.Type{boolResult: cel.BoolType, stringResult: cel.StringType}[result]; checked.OutputType() != want {
-		return &Expression{Err: fmt.Errorf("the expression must give a %s", want)}
+	checked, issues := env.Compile(source)
+	if issues.Err() != nil {
+		return &Expression{Err: firstIssue(issues.Errors()[0], source)}
 	}
-	e := &Expression{AST: checked, env: l.env()}
+	if err := missingInRelease(l.release, checked); err != nil {
+		return &Expression{Err: err}
+	}
+	if checked.OutputType() != result {
+		return &Expression{Err: fmt.Errorf("the expression must give a %s", result)}
+	}
+
+	e := &Expression{AST: checked, release: r.Node.Release(), env: l.env()}
+	e.estimated = asReleaseEstimates(e)
+	e.programs.unmetered, e.programs.metered = sync.OnceValues(e.planUnmetered), sync.OnceValues(e.planMetered)
 	for _, reference := range checked.NativeRep().ReferenceMap() {
 		e.UsesOldSelf = e.UsesOldSelf || reference.Name == OldSelf
 	}
 	// Planning folds constants and compiles regular expressions, and the API server refuses a rule if that fails.
-	if _, err := e.unmetered(); err != nil {
+	if _, err := e.programs.unmetered(); err != nil {
 		return &Expression{Err: err}
 	}
 	return e
 }
 
-// scope is an environment that declares self. The API server builds four for each field with rules. Here
-// fields whose types are spelt alike share one, and take turns to put their own fields behind it.
-type scope struct {
-	sync.Mutex
-	types.Provider
-	env *cel.Env
-}
-
-type scopeKey struct {
-	library         library
-	self            string
-	optionalOldSelf bool
-}
-
-var scopes = lru.New(64)
-
-func typeCheck(l library, r *schema.Rule, parsed *cel.Ast) (*cel.Ast, error) {
-	self, fields := namedType(r.Node)
-	s, err := scopeFor(scopeKey{l, self.String(), r.RunsWithoutOld()}, self)
+// ruleEnv adds self and oldSelf to a library, with the type of the rule's field.
+func ruleEnv(l library, r *schema.Rule) (*cel.Env, error) {
+	key := envKey{l, shape(r.Node), r.RunsWithoutOld()}
+	if cached, found := envs.get(key); found {
+		return cached, nil
+	}
+	// No rule can spell this name, so it hides no other type.
+	self := declType(r.Node).MaybeAssignTypeName("@self")
+	oldSelf := self.CelType()
+	if r.RunsWithoutOld() {
+		oldSelf = cel.OptionalType(oldSelf)
+	}
+	base := l.env()
+	fields, err := servercel.NewDeclTypeProvider(self).WithTypeProvider(base.CELTypeProvider())
 	if err != nil {
 		return nil, err
 	}
-	provider, err := fields.WithTypeProvider(l.env().CELTypeProvider())
+	fields.SetRecognizeKeywordAsFieldName(l.release.Compatibility().Minor() >= uint(schema.KeywordFields))
+	env, err := base.Extend(cel.CustomTypeProvider(fields), cel.Variable(Self, self.CelType()), cel.Variable(OldSelf, oldSelf))
 	if err != nil {
 		return nil, err
 	}
-	provider.SetRecognizeKeywordAsFieldName(l.keywordFields())
-	s.Lock()
-	defer s.Unlock()
-	s.Provider = provider
-	defer func() { s.Provider = l.env().CELTypeProvider() }()
-	checked, issues := s.env.Check(parsed)
-	return checked, issues.Err()
+	envs.add(key, env, envMemory(r.Node))
+	return env, nil
 }
 
-func scopeFor(key scopeKey, self *cel.Type) (*scope, error) {
-	if cached, found := scopes.Get(key); found {
-		return cached.(*scope), nil
+// calls reports whether an expression may call one of the overloads.
+func calls(checked *cel.Ast, overloads ...string) bool {
+	for _, reference := range checked.NativeRep().ReferenceMap() {
+		if slices.ContainsFunc(reference.OverloadIDs, func(id string) bool { return slices.Contains(overloads, id) }) {
+			return true
+		}
 	}
-	oldSelf := self
-	if key.optionalOldSelf {
-		oldSelf = cel.OptionalType(self)
-	}
-	base := key.library.env()
-	s := &scope{Provider: base.CELTypeProvider()}
-	var err error
-	if s.env, err = base.Extend(cel.CustomTypeProvider(s), cel.Variable(Self, self), cel.Variable(OldSelf, oldSelf)); err != nil {
-		return nil, err
-	}
-	scopes.Add(key, s)
-	return s, nil
+	return false
 }
 
-// namedType returns the type of self and the provider of its fields. No rule can spell the type's name.
-func namedType(n *schema.Node) (*cel.Type, *servercel.DeclTypeProvider) {
-	formsOf(n).name.Do(func() {
-		named := declType(n).MaybeAssignTypeName("@self")
-		formsOf(n).self, formsOf(n).fields = named.CelType(), servercel.NewDeclTypeProvider(named)
-	})
-	return formsOf(n).self, formsOf(n).fields
+// compileError is the first problem that the compiler found in an expression.
+type compileError struct {
+	message string
+	// before is the source up to the problem.
+	before string
 }
 
-// CompileMessage returns the first problem of a compilation error on one line, without the copy of the source.
-func CompileMessage(err error) string {
-	first, _, _ := strings.Cut(err.Error(), "\n")
-	return strings.NewReplacer("ERROR: <input>:", "at ", " (in container '')", "").Replace(first)
+func (e *compileError) Error() string { return e.message }
+
+func firstIssue(issue *cel.Error, source string) error {
+	line, column := issue.Location.Line(), issue.Location.Column()
+	message, _, _ := strings.Cut(issue.Message, "\n")
+	err := &compileError{message: fmt.Sprintf("at %d:%d: %s", line, column+1, strings.Replace(message, " (in container '')", "", 1))}
+	if lines := strings.SplitAfter(source, "\n"); line >= 1 && line <= len(lines) {
+		characters := []rune(lines[line-1])
+		err.before = strings.Join(lines[:line-1], "") + string(characters[:min(max(column, 0), len(characters))])
+	}
+	return err
+}
+
+// ShortenAtError returns the source of an expression on one line for a message, with the place of its Err or TooNew in view.
+func ShortenAtError(source string, err error) string {
+	at := 0
+	if placed, ok := errors.AsType[*compileError](err); ok {
+		at = len(text.OneLine(placed.before))
+	}
+	const aName = 20
+	source = text.OneLine(source)
+	return text.ShortenAround(source, at, min(at+aName, len(source)))
 }

@@ -23,7 +23,7 @@ func (e *Expression) estimate(sizes checker.CostEstimator) uint64 {
 	if e.Err != nil {
 		return 0
 	}
-	cost, err := e.env.EstimateCost(e.AST, &celcost.CostEstimator{SizeEstimator: sizes})
+	cost, err := e.env.EstimateCost(e.estimated, releaseEstimator{celcost.CostEstimator{SizeEstimator: sizes}, e.release})
 	if err != nil {
 		return math.MaxUint64
 	}
@@ -132,18 +132,12 @@ func (s *schemaSizes) size(n *schema.Node, declared int64) int64 {
 // BytesPerCharacter is what the estimate counts for each character of maxLength.
 const BytesPerCharacter = 4
 
-// The releases from which the estimate knows a bound that it ignored before.
-const (
-	intOrStringLengthRelease schema.Release = 34
-	nameLengthRelease        schema.Release = 37
-)
-
 // fillsRequest reports whether the CRD's release, unlike the linked one, takes the node to be as long as a whole request.
 func fillsRequest(n *schema.Node) bool {
 	if n.XIntOrString {
-		return n.Release() < intOrStringLengthRelease
+		return !n.Release().Has(schema.IntOrStringMaxLength)
 	}
-	if n.Release() >= nameLengthRelease || n.Name != "name" && n.Name != "generateName" || !n.Parent.IsObjectMeta() {
+	if n.Release().Has(schema.NameMaxLength) || n.Name != "name" && n.Name != "generateName" || !n.Parent.IsObjectMeta() {
 		return false
 	}
 	// The schema's own metadata counts only if it is complete, or if no rule sees the resource as a whole.

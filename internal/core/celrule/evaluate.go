@@ -29,44 +29,47 @@ type Runner struct {
 	Exact bool
 	// Counted grows by the cost that was counted.
 	Counted uint64
+	// Costliest is the highest cost that was counted for one run of one rule.
+	Costliest uint64
 }
 
-// Run returns the rules at and below n that a value trips. old is the value before an update, or nil.
-func (t *Runner) Run(n *schema.Node, value, old any) []schema.Violation {
-	return t.RunContext(context.Background(), n, value, old)
+// Run returns the rules at and below n that a value breaks. old is the value before an update, or nil.
+func (runner *Runner) Run(n *schema.Node, value, old any) []schema.Violation {
+	return runner.RunContext(context.Background(), n, value, old)
 }
 
 // RunContext is Run, and runs no further rule once the context ends. The caller must then discard the result.
 // One rule is bounded by CallCostLimit.
-func (t *Runner) RunContext(ctx context.Context, n *schema.Node, value, old any) []schema.Violation {
+func (runner *Runner) RunContext(ctx context.Context, n *schema.Node, value, old any) []schema.Violation {
 	if !n.RunsRules() {
 		return nil
 	}
-	e := t.start(n, value, old)
+	e := runner.start(n, value, old)
 	e.done = ctx.Done()
 	e.visit(n, value, old)
 	if e.spent > RequestCostLimit/2 && e.spent != e.counted {
-		t.Counted += e.counted
-		e = evaluator{only: t.Only, exact: true, done: ctx.Done()}
+		// The estimates of the uncounted rules come near the limit, so only their real cost can tell.
+		e = evaluator{runner: runner, exact: true, done: ctx.Done()}
 		e.visit(n, value, old)
 	}
-	t.Counted += e.counted
-	return schema.SortViolations(e.tripped)
+	return schema.SortViolations(e.broken)
 }
 
 // Evaluate runs one expression of a rule on a value of the rule's node.
-func (t *Runner) Evaluate(r *schema.Rule, expression *Expression, value, old any) (any, error) {
-	e := t.start(r.Node, value, old)
+func (runner *Runner) Evaluate(r *schema.Rule, expression *Expression, value, old any) (any, error) {
+	e := runner.start(r.Node, value, old)
 	result, err := e.run(expression, bind(r.Node, value, old).of(r))
-	t.Counted += e.counted
 	if err != nil {
 		return nil, err
 	}
 	return result.Value(), nil
 }
 
-func (t *Runner) start(n *schema.Node, values ...any) evaluator {
-	e := evaluator{only: t.Only, exact: t.Exact, extent: smallestExtent}
+func (runner *Runner) start(n *schema.Node, values ...any) evaluator {
+	e := evaluator{runner: runner, exact: runner.Exact, extent: smallestExtent}
+	if runner.Exact {
+		return e
+	}
 	for _, value := range values {
 		object, isObject := value.(map[string]any)
 		if n.Step != schema.Root || !isObject {
@@ -86,14 +89,14 @@ func (t *Runner) start(n *schema.Node, values ...any) evaluator {
 
 type evaluator struct {
 	fieldpath.Trail
-	only    func(*schema.Rule) bool
+	runner  *Runner
 	done    <-chan struct{}
 	exact   bool
 	extent  extent
 	spent   uint64 // counted, plus the estimates of the rules that were not
 	counted uint64
 	stopped bool
-	tripped []schema.Violation
+	broken  []schema.Violation
 }
 
 func (e *evaluator) visit(n *schema.Node, value, old any) {
@@ -142,14 +145,21 @@ func (e *evaluator) runRules(n *schema.Node, value, old any) {
 			e.stopped = true
 		default:
 		}
-		if e.stopped || e.only != nil && !e.only(r) || Test(r).UsesOldSelf && old == nil && !r.RunsWithoutOld() {
+		if e.stopped {
+			return
+		}
+		if e.runner.Only != nil && !e.runner.Only(r) {
+			continue
+		}
+		if Test(r).UsesOldSelf && old == nil && !r.RunsWithoutOld() {
 			continue
 		}
 		if bound == nil {
 			bound = bind(n, value, old)
 		}
-		if result, err := e.run(Test(r), bound.of(r)); result != types.True {
-			e.tripped = append(e.tripped, schema.Violation{Node: n, At: e.Pointer(), Keyword: schema.RuleKeyword, Rule: r, Err: err})
+		result, err := e.run(Test(r), bound.of(r))
+		if result != types.True {
+			e.broken = append(e.broken, schema.Violation{Node: n, At: e.Pointer(), Keyword: schema.RuleKeyword, Rule: r, Err: err})
 		}
 	}
 }
@@ -159,10 +169,10 @@ func (e *evaluator) run(expression *Expression, bound *variables) (ref.Val, erro
 	if expression.Err != nil {
 		return nil, expression.Err
 	}
-	plan, worst := expression.metered, uint64(0)
+	plan, worst := expression.programs.metered, uint64(0)
 	if !e.exact {
 		if cost := expression.costWithin(e.extent); cost <= CallCostLimit/4 {
-			plan, worst = expression.unmetered, cost
+			plan, worst = expression.programs.unmetered, cost
 		}
 	}
 	program, err := plan()
@@ -173,6 +183,7 @@ func (e *evaluator) run(expression *Expression, bound *variables) (ref.Val, erro
 	if actual := details.ActualCost(); actual != nil {
 		worst = *actual
 		e.counted = AddCost(e.counted, worst)
+		e.runner.Counted, e.runner.Costliest = AddCost(e.runner.Counted, worst), max(e.runner.Costliest, worst)
 	}
 	e.spent = AddCost(e.spent, worst)
 	if e.spent > RequestCostLimit {

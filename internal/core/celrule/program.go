@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/checker"
+	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	celcost "k8s.io/apiserver/pkg/cel/library"
@@ -22,36 +23,35 @@ const (
 // programs holds an expression's two runnable forms. Counting cost makes a rule several times slower,
 // so it is done only where the limit is within reach.
 type programs struct {
-	planUnmetered, planMetered sync.Once
-
-	unmetered, metered       cel.Program
-	unmeteredErr, meteredErr error
-	costs                    sync.Map // extent to uint64
+	unmetered, metered func() (cel.Program, error)
+	costs              sync.Map // extent to uint64
 }
 
-// runtimeEnv has every function of the API server's environment, without its order to count cost.
-var runtimeEnv = sync.OnceValues(func() (*cel.Env, error) {
+// unmeteredEnv has every function of the API server's environment, without its order to count cost.
+var unmeteredEnv = sync.OnceValues(func() (*cel.Env, error) {
 	functions := slices.Collect(maps.Values(everyLibrary.env().Functions()))
 	return cel.NewCustomEnv(cel.FunctionDecls(functions...), cel.OptionalTypes(),
 		cel.CustomTypeProvider(everyLibrary.env().CELTypeProvider()))
 })
 
-func (e *Expression) unmetered() (cel.Program, error) {
-	p := &e.programs
-	p.planUnmetered.Do(func() {
-		var env *cel.Env
-		if env, p.unmeteredErr = runtimeEnv(); p.unmeteredErr == nil {
-			p.unmetered, p.unmeteredErr = env.Program(e.AST, cel.EvalOptions(cel.OptOptimize),
-				cel.OptimizeRegex(celcost.FindRegexOptimization, celcost.FindAllRegexOptimization))
-		}
-	})
-	return p.unmetered, p.unmeteredErr
+func (e *Expression) planUnmetered() (cel.Program, error) {
+	env, err := unmeteredEnv()
+	if err != nil {
+		return nil, err
+	}
+	return e.plan(env, e.AST.NativeRep(), cel.EvalOptions(cel.OptOptimize), cel.OptimizeRegex(celcost.FindRegexOptimization, celcost.FindAllRegexOptimization))
 }
 
-func (e *Expression) metered() (cel.Program, error) {
-	p := &e.programs
-	p.planMetered.Do(func() { p.metered, p.meteredErr = everyLibrary.env().Program(e.AST) })
-	return p.metered, p.meteredErr
+func (e *Expression) planMetered() (cel.Program, error) {
+	return e.plan(everyLibrary.env(), withLinearCounting(e.AST.NativeRep()), cel.CostTrackerOptions(releaseCallCosts(e.release)...))
+}
+
+func (e *Expression) plan(env *cel.Env, checked *ast.AST, options ...cel.ProgramOption) (cel.Program, error) {
+	env, err := withReleaseFunctions(env, e)
+	if err != nil {
+		return nil, err
+	}
+	return env.PlanProgram(checked, options...)
 }
 
 // extent bounds the values in an object: no list or map has more than 1<<items elements, and no string

@@ -1,7 +1,11 @@
 // Package celrule compiles a schema's CEL rules, estimates their cost and runs them, as the API server does.
 package celrule
 
-import "github.com/crdguard/crdguard/internal/core/schema"
+import (
+	"github.com/google/cel-go/cel"
+
+	"github.com/crdguard/crdguard/internal/core/schema"
+)
 
 // Test returns the compiled rule.
 func Test(r *schema.Rule) *Expression { return compiled(r).test }
@@ -13,9 +17,9 @@ type compiledRule struct{ test, message *Expression }
 
 func compiled(r *schema.Rule) *compiledRule {
 	return schema.Cached(&r.Compiled, func() *compiledRule {
-		c := &compiledRule{test: compile(r, r.Rule, boolResult)}
+		c := &compiledRule{test: compile(r, r.Rule, cel.BoolType)}
 		if r.MessageExpression != "" {
-			c.message = compile(r, r.MessageExpression, stringResult)
+			c.message = compile(r, r.MessageExpression, cel.StringType)
 		}
 		return c
 	})

@@ -2,42 +2,24 @@ package jsonvalue
 
 import "encoding/json"
 
-// escapeGrowth is how many bytes encoding/json adds when it writes each byte of a string.
-var escapeGrowth = func() (growth [256]uint8) {
-	for b := range byte(0x80) {
-		encoded, _ := json.Marshal(string(b))
-		growth[b] = uint8(len(encoded) - len(`"x"`))
-	}
-	return growth
-}()
-
-// Size returns the length of a value's JSON form without building it, which is ten times as fast.
+// Size returns the length of a value's JSON form.
 func Size(value any) int {
-	switch v := value.(type) {
-	case string:
-		return stringSize(v)
-	case map[string]any:
-		size := 1 + max(len(v), 1)
-		for key, element := range v {
-			size += stringSize(key) + len(":") + Size(element)
-		}
-		return size
-	case []any:
-		size := 1 + max(len(v), 1)
-		for _, element := range v {
-			size += Size(element)
-		}
-		return size
-	default:
-		encoded, _ := json.Marshal(v)
-		return len(encoded)
-	}
+	encoded, _ := json.Marshal(value) // A decoded value can be encoded.
+	return len(encoded)
 }
 
-func stringSize(s string) int {
-	size := len(s) + len(`""`)
-	for i := range len(s) {
-		size += int(escapeGrowth[s[i]])
+// Count returns how many values a value holds at any depth, itself included.
+func Count(value any) int {
+	count := 1
+	switch container := value.(type) {
+	case map[string]any:
+		for _, element := range container {
+			count += Count(element)
+		}
+	case []any:
+		for _, item := range container {
+			count += Count(item)
+		}
 	}
-	return size
+	return count
 }

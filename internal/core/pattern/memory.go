@@ -16,7 +16,7 @@ func MemoryInJSON(manifest []byte) int64 {
 	}
 	for _, key := range []string{"rule", "messageExpression"} {
 		for rule := range distinctStrings(manifest, key) {
-			total += estimateInRule(rule)
+			total += MemoryInRule(rule)
 		}
 	}
 	return total
@@ -36,8 +36,8 @@ func distinctStrings(manifest []byte, key string) map[string]bool {
 
 var stringLiteral = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 
-// estimateInRule takes every string in a rule that uses a pattern for one, which is cheaper than to parse the rule.
-func estimateInRule(rule string) int64 {
+// MemoryInRule takes every string in a rule that uses a pattern for one, which is cheaper than to parse the rule.
+func MemoryInRule(rule string) int64 {
 	if !strings.Contains(rule, "matches") && !strings.Contains(rule, "find") {
 		return 0
 	}

@@ -78,4 +78,5 @@ func (s size) memory() int64 {
 	return total
 }
 
-func lean(source string) string { return lookUp(source).size.lean(source) }
+// Lean returns a pattern that matches the same strings, and compiles to little memory.
+func Lean(source string) string { return lookUp(source).size.lean(source) }

@@ -8,7 +8,6 @@ import (
 	_ "unsafe" // for go:linkname
 
 	"github.com/google/cel-go/interpreter"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/cel/library"
 	_ "k8s.io/kube-openapi/pkg/validation/validate" // has upstreamCache
@@ -22,46 +21,7 @@ func init() {
 	} {
 		compile := optimization.Factory
 		optimization.Factory = func(call interpreter.InterpretableCall, source string) (interpreter.InterpretableCall, error) {
-			return compile(call, lean(source))
-		}
-	}
-}
-
-// BeforeUpstream gives each pattern of a schema its lean form, in place, for the API server's validators to
-// compile. The errors that they return must go through AfterUpstream.
-func BeforeUpstream(s *apiextensions.JSONSchemaProps) {
-	if s == nil {
-		return
-	}
-	if s.Pattern != "" {
-		s.Pattern = lean(s.Pattern)
-	}
-	for name, property := range s.Properties {
-		BeforeUpstream(&property)
-		s.Properties[name] = property
-	}
-	for _, branches := range [][]apiextensions.JSONSchemaProps{s.AllOf, s.AnyOf, s.OneOf} {
-		for i := range branches {
-			BeforeUpstream(&branches[i])
-		}
-	}
-	BeforeUpstream(s.Not)
-	if s.Items != nil {
-		BeforeUpstream(s.Items.Schema)
-	}
-	if s.AdditionalProperties != nil {
-		BeforeUpstream(s.AdditionalProperties.Schema)
-	}
-}
-
-// BeforeUpstreamCRD is BeforeUpstream for every schema of a CRD.
-func BeforeUpstreamCRD(c *apiextensions.CustomResourceDefinition) {
-	if shared := c.Spec.Validation; shared != nil {
-		BeforeUpstream(shared.OpenAPIV3Schema)
-	}
-	for _, v := range c.Spec.Versions {
-		if v.Schema != nil {
-			BeforeUpstream(v.Schema.OpenAPIV3Schema)
+			return compile(call, Lean(source))
 		}
 	}
 }

@@ -41,6 +41,9 @@ func newCRD(definition *apiextensionsv1.CustomResourceDefinition, release Releas
 	trees := map[*apiextensionsv1.JSONSchemaProps]*Tree{}
 	for i := range definition.Spec.Versions {
 		v := &Version{CustomResourceDefinitionVersion: &definition.Spec.Versions[i], CRD: c, index: i}
+		if !release.Has(SelectableFields) {
+			v.SelectableFields = nil
+		}
 		var source *apiextensionsv1.JSONSchemaProps
 		if v.Schema != nil {
 			source = v.Schema.OpenAPIV3Schema

@@ -64,7 +64,7 @@ func Decode(manifest map[string]any, release Release) (*CRD, []UnknownKey, error
 	}
 	slices.SortFunc(d.unknown, func(a, b UnknownKey) int { return slices.Compare(a.At, b.At) })
 	c := newCRD(definition, release)
-	c.Size = measure(manifest, c)
+	c.Size = measure(shell, schemas, c)
 	c.DroppedKeys = droppedKeys(manifest)
 	return c, d.unknown, nil
 }

@@ -1,13 +1,17 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
-// Release is the minor number of a Kubernetes 1.x release.
+// Release is the minor number of a Kubernetes 1.x release. Compare one by Has or AtLeast, since it can also hold the
+// unusual compatibility version of a server, in the bits above minorBits.
 type Release uint
+
+const minorBits = 8
 
 // The releases whose behaviour is known.
 const (
@@ -33,7 +37,25 @@ func NearestRelease(minor uint) Release {
 	return min(max(Release(minor), OldestRelease), NewestRelease)
 }
 
-func (r Release) String() string { return fmt.Sprintf("1.%d", uint(r)) }
+// CompatibleWith returns the release of a server with another minimum compatibility version than the release before
+// its own, such as one that emulates an earlier release.
+func (r Release) CompatibleWith(minor uint) Release {
+	minor = uint(NearestRelease(minor+1)) - 1
+	if minor == r.minor()-1 {
+		return Release(r.minor())
+	}
+	return Release(r.minor() | minor<<minorBits)
+}
 
-// Compatibility returns the release before, whose formats and CEL libraries are those that a new CRD may use.
-func (r Release) Compatibility() *version.Version { return version.MajorMinor(1, uint(r)-1) }
+// Compatibility returns the release whose formats and CEL libraries a new CRD may use. That is normally the one
+// before, so that the cluster can be rolled back.
+func (r Release) Compatibility() *version.Version {
+	return version.MajorMinor(1, cmp.Or(uint(r>>minorBits), r.minor()-1))
+}
+
+// AtLeast reports whether the server's program is of another release or later.
+func (r Release) AtLeast(other Release) bool { return r.minor() >= other.minor() }
+
+func (r Release) minor() uint { return uint(r) & (1<<minorBits - 1) }
+
+func (r Release) String() string { return fmt.Sprintf("1.%d", r.minor()) }

@@ -3,7 +3,6 @@ package schema
 import (
 	"math"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -16,9 +15,6 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/pattern"
 )
-
-// RangeCheckRelease is the first release that holds numbers, and their bounds, to the range of their type and format.
-const RangeCheckRelease Release = 36
 
 // KnowsFormat reports whether the release validates a format on a type.
 func (r Release) KnowsFormat(typeName, format string) bool {
@@ -69,7 +65,7 @@ func (c constraint) checkNumber(number any, broken breach) {
 		Minimum: c.Minimum, ExclusiveMinimum: c.ExclusiveMinimum, Maximum: c.Maximum, ExclusiveMaximum: c.ExclusiveMaximum,
 		MultipleOf: c.MultipleOf,
 	}
-	if c.release >= RangeCheckRelease && (c.typeName == "integer" || c.typeName == "number") {
+	if c.release.Has(NumberRanges) && (c.typeName == "integer" || c.typeName == "number") {
 		numeric.Type, numeric.Format = []string{c.typeName}, c.Format
 	}
 	for _, err := range askValidator(numeric, number) {
@@ -97,12 +93,6 @@ func numberKeyword(err error) string {
 		}
 	}
 	return "format"
-}
-
-// Overlooks reports whether a message of the linked validator is about a range that the release does not check.
-func (r Release) Overlooks(message string) bool {
-	return r < RangeCheckRelease && slices.ContainsFunc([]string{"Checked", "MultipleOf", "Maximum boundary", "Minimum boundary"},
-		func(subject string) bool { return strings.HasPrefix(message, subject+" value must be of type") })
 }
 
 func inEnum(enum []structuralschema.JSON, value any) bool {

@@ -17,18 +17,24 @@ type Size struct {
 	Stored int
 }
 
-func measure(manifest map[string]any, c *CRD) Size {
-	written := map[string]any{"name": c.Name(), "annotations": withoutLastApplied(manifest)}
-	if labels, found := (fieldpath.Pointer{"metadata", "labels"}).Get(manifest); found {
+// measure takes a manifest as splitSchemas parts it, and encodes a schema once however many versions have it.
+func measure(shell map[string]any, schemas []map[string]any, c *CRD) Size {
+	written := map[string]any{"name": c.Name(), "annotations": withoutLastApplied(shell)}
+	if labels, found := (fieldpath.Pointer{"metadata", "labels"}).Get(shell); found {
 		written["labels"] = labels
 	}
-	size := Size{Manifest: jsonvalue.Size(map[string]any{
-		"apiVersion": manifest["apiVersion"], "kind": manifest["kind"], "metadata": written, "spec": manifest["spec"],
-	})}
-	size.Stored = size.Manifest
-	if len(c.Versions) > 1 && c.first(func(v *Version) bool { return !v.SharesSchema(c.Versions[0]) }) == nil {
-		shared, _ := c.Versions[0].At().Key("schema").Get(manifest)
-		size.Stored -= (len(c.Versions) - 1) * jsonvalue.Size(shared)
+	total := jsonvalue.Size(map[string]any{"apiVersion": shell["apiVersion"], "kind": shell["kind"], "metadata": written, "spec": shell["spec"]})
+	schemaSizes := map[*Tree]int{}
+	for i, keywords := range schemas {
+		tree := c.Versions[i].tree
+		if keywords != nil && schemaSizes[tree] == 0 {
+			schemaSizes[tree] = len(`"openAPIV3Schema":`) + jsonvalue.Size(keywords)
+		}
+		total += schemaSizes[tree]
+	}
+	size := Size{Manifest: total, Stored: total}
+	if len(DistinctSchemas(c.Versions)) == 1 {
+		size.Stored -= (len(c.Versions) - 1) * (len("{}") + schemaSizes[c.Versions[0].tree])
 	}
 	return size
 }

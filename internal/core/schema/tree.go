@@ -64,6 +64,9 @@ func (t *Tree) isStructural() bool {
 func (t *Tree) grow(n *Node, source apiextensionsv1.JSONSchemaProps, c *converter) *Node {
 	n.Structural = c.structural(&source)
 	n.tree, n.Limits = t, cmp.Or(n.ValueValidation, noLimits)
+	if n.IsObjectMeta() && !t.release.Has(StructuralExamples) {
+		n.Example, n.ExternalDocs = structuralschema.JSON{}, nil
+	}
 	first := len(t.nodes)
 	t.nodes = append(t.nodes, n)
 	t.hasEmbedded = t.hasEmbedded || n.XEmbeddedResource

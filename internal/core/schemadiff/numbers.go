@@ -79,7 +79,7 @@ func (c *comparison) compareNumbers(old, next *schema.Node) {
 	alreadyBroken, _ := old.BoundOutOfRange()
 	if keyword != "" && alreadyBroken == "" {
 		change := Change{Keyword: keyword, Old: schemaData(c.old, old), New: schemaData(c.next, next)}
-		change.Effects = invalidatesIf(next.Release() >= schema.RangeCheckRelease)
+		change.Effects = invalidatesIf(next.Release().Has(schema.NumberRanges))
 		c.add(next, change, "has a %s of %s that does not fit its type", keyword, text.Show(limit))
 	}
 }
@@ -116,7 +116,7 @@ func (c *comparison) compareFactors(old, next *schema.Node) {
 
 // fitsFormat reports whether every number that the old schema allowed is in the range of the new format.
 func fitsFormat(old, next *schema.Node) bool {
-	if !holdsNumbers(old) || next.Release() < schema.RangeCheckRelease {
+	if !holdsNumbers(old) || !next.Release().Has(schema.NumberRanges) {
 		return true
 	}
 	within := func(least, most float64) bool {

@@ -2,65 +2,79 @@ package apiserver
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	servervalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
 
-	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
-// The functions in this file ask the API server's own validators about the violations that were found.
-
+// embeddedErrors returns the API server's errors for embedded resources.
 func (v *validation) embeddedErrors(ctx context.Context) field.ErrorList {
-	return objectmeta.Validate(ctx, nil, v.object, &v.version.Root().Structural, false)
+	errs := objectmeta.Validate(ctx, nil, v.object, &v.version.Root().Structural, false)
+	for _, err := range errs {
+		identifies := strings.HasSuffix(err.Field, ".apiVersion") || strings.HasSuffix(err.Field, ".kind")
+		if identifies && err.Type == field.ErrorTypeRequired && !v.server.CRD.Release.Has(schema.BareRequired) {
+			err.Detail = "must not be empty"
+		}
+	}
+	return errs
 }
 
+// listTypeErrors returns the API server's errors for duplicates in sets and in lists with keys.
 func (v *validation) listTypeErrors() field.ErrorList {
 	return listtype.ValidateListSetsAndMaps(nil, &v.version.Root().Structural, v.object)
-}
-
-func (v *validation) ruleErrors(ctx context.Context, broken []schema.Violation) field.ErrorList {
-	validator := ruleValidator(v.version.Tree(), broken)
-	errs, _ := validator.Validate(ctx, nil, nil, v.object, v.oldSelf(), celrule.RequestCostLimit, cel.WithRatcheting(v.ratchet.correlation))
-	return errs
 }
 
 // valueErrors runs the OpenAPI validator on the values that have violations, and on their ancestors. None of those
 // is ratcheted, since the ancestors of a changed value have changed too.
 func (v *validation) valueErrors(ctx context.Context, violations []schema.Violation) field.ErrorList {
 	suspects := &suspect{}
-	for _, broken := range violations {
-		suspects.add(broken.At)
+	for i := range violations {
+		suspects.add(&violations[i])
 	}
+	release := v.server.CRD.Release
 	var at *field.Path
-	value, constraints := any(v.object), openAPISchema(v.version.Tree())
+	value, constraints := any(v.object), validatorsOf(v.version.Tree()).openAPISchema()
 	if v.statusOnly {
-		status := constraints.Properties["status"]
-		at, value, constraints, suspects = field.NewPath("status"), v.object["status"], &status, suspects.below["status"]
+		value, constraints, suspects = v.object["status"], new(constraints.Properties["status"]), suspects.below["status"]
+		if release.Has(schema.StatusPathPrefix) {
+			at = field.NewPath("status")
+		}
 	}
 	found := suspects.validate(ctx, constraints, "", value)
 	errs := pattern.AfterUpstream(servervalidation.ValidateCustomResource(at, value, validated(found)))
-	return slices.DeleteFunc(errs, func(err *field.Error) bool { return v.server.CRD.Release.Overlooks(err.Detail) })
+	if !release.Has(schema.NumberRanges) {
+		errs = slices.DeleteFunc(errs, func(err *field.Error) bool { return rangeError.MatchString(err.Detail) })
+	}
+	return errs
 }
+
+var rangeError = regexp.MustCompile(`^(Checked|MultipleOf|M..imum boundary) value must be of type`)
 
 // suspect is a value that has a violation at or below it.
 type suspect struct {
-	below map[string]*suspect
+	violations []*schema.Violation
+	below      map[string]*suspect
 }
 
-func (s *suspect) add(at []string) {
-	for _, key := range at {
+func (s *suspect) add(broken *schema.Violation) {
+	for _, key := range broken.At {
 		if s.below == nil {
 			s.below = map[string]*suspect{}
 		}
@@ -69,6 +83,7 @@ func (s *suspect) add(at []string) {
 		}
 		s = s.below[key]
 	}
+	s.violations = append(s.violations, broken)
 }
 
 // validate returns the OpenAPI validator's errors for a value and the suspects below it.
@@ -94,11 +109,53 @@ func (s *suspect) validate(ctx context.Context, constraints *spec.Schema, path s
 			return validatorFor(strconv.Itoa(i), constraints, path)
 		}
 	}
-	errs := validate.NewSchemaValidator(constraints, nil, path, strfmt.Default, option).Validate(value).Errors
+	var errs []error
+	if canFailOften(constraints, value) {
+		constraints, errs = s.withoutJunctors(*constraints, path)
+	}
+	errs = append(errs, validate.NewSchemaValidator(constraints, nil, path, strfmt.Default, option).Validate(value).Errors...)
 	if i := slices.Index(errs, error(below)); i >= 0 {
 		errs = slices.Replace(errs, i, i+1, below.errs...)
 	}
 	return errs
+}
+
+// canFailOften reports whether a value can give thousands of errors where the OpenAPI validator takes no stand-in
+// for those of items and fields: inside a junctor, or for keys that additionalProperties forbids.
+func canFailOften(constraints *spec.Schema, value any) bool {
+	const many = 1000
+	forbidsKeys := constraints.AdditionalProperties != nil && !constraints.AdditionalProperties.Allows
+	return (forbidsKeys || slices.ContainsFunc(junctorBranches(constraints), readsItems)) && jsonvalue.Count(value) > many
+}
+
+func junctorBranches(constraints *spec.Schema) []spec.Schema {
+	branches := slices.Concat(constraints.AllOf, constraints.AnyOf, constraints.OneOf)
+	if constraints.Not != nil {
+		branches = append(branches, *constraints.Not)
+	}
+	return branches
+}
+
+func readsItems(branch spec.Schema) bool {
+	return branch.Items != nil || slices.ContainsFunc(slices.AppendSeq(junctorBranches(&branch), maps.Values(branch.Properties)), readsItems)
+}
+
+// withoutJunctors takes out the constraints that can fail often, and returns an error for each violation of them.
+func (s *suspect) withoutJunctors(constraints spec.Schema, path string) (*spec.Schema, []error) {
+	constraints.AllOf, constraints.AnyOf, constraints.OneOf, constraints.Not = nil, nil, nil, nil
+	if open := constraints.AdditionalProperties; open != nil && !open.Allows {
+		constraints.AdditionalProperties = nil
+	}
+	var errs []error
+	for _, broken := range s.violations {
+		switch broken.Keyword {
+		case "allOf", "anyOf", "oneOf", "not":
+			errs = append(errs, fmt.Errorf("%q %s", path, broken.Reason()))
+		case "additionalProperties":
+			errs = append(errs, openapierrors.PropertyNotAllowed(path, "body", broken.Key))
+		}
+	}
+	return &constraints, errs
 }
 
 // errorsBelow stands for the errors of all of a value's items or fields.
