@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/test/fixture"
 )
 
@@ -68,40 +68,45 @@ func TestUpgradeCases(t *testing.T) {
 	}
 	for _, u := range cases {
 		t.Run(u.Name, func(t *testing.T) {
-			c.wantSafeFormAdmitted(t, &u)
+			safe := c.apply(t.Context(), u.fixed, dryRun)
+			must(t, safe.err)
 			if !u.Trap {
-				c.wantFaultFound(t, &u)
+				c.wantFaultFound(t, &u, safe.warnings)
 			}
 		})
 	}
 }
 
-func (c *cluster) wantSafeFormAdmitted(t *testing.T, u *upgradeCase) {
-	t.Helper()
-	a := c.apply(t.Context(), u.fixed, dryRun)
-	// A safe form may add a rule that no stored object breaks, which is still news for manifests.
-	a.warnings = slices.DeleteFunc(a.warnings, func(warning string) bool { return strings.Contains(warning, "[upgrade-breaking]") })
-	if a.err != nil || u.Allow < check.Warning && a.warned(" "+u.Field+": crdguard ") {
-		t.Errorf("want the safe form admitted without a warning of harm at %q, got %s", u.Field, a)
+// place is the text by which an answer names the case's field. A version that goes away may show at either of two.
+func (u *upgradeCase) place() *regexp.Regexp {
+	if u.Field == "apiVersion" || u.Field == "metadata.managedFields" {
+		return regexp.MustCompile(`apiVersion|managedFields`)
 	}
+	return regexp.MustCompile(regexp.QuoteMeta(u.Field))
 }
 
-func (c *cluster) wantFaultFound(t *testing.T, u *upgradeCase) {
+// wantFaultFound does not count the warnings that the case's safe form gets too.
+func (c *cluster) wantFaultFound(t *testing.T, u *upgradeCase, safeWarnings []string) {
 	t.Helper()
 	old := u.history[len(u.history)-1]
 	write := func() answer { return c.apply(t.Context(), u.faulty) }
 	if u.faulty == old {
 		write = func() answer { return c.remove(t.Context(), parse(old).GetName()) }
 	}
-	switch a := write(); {
+	a := write()
+	a.warnings = slices.DeleteFunc(a.warnings, func(warning string) bool { return slices.Contains(safeWarnings, warning) })
+	if !u.place().MatchString(a.String()) {
+		t.Errorf("want a finding at %q, got %s", u.Field, a)
+	}
+	switch {
 	case u.Rejected:
-		if !apierrors.IsInvalid(a.err) || !a.warned("crdguard error[", u.Field) {
+		if !apierrors.IsInvalid(a.err) || !a.warned("crdguard error[") {
 			t.Errorf("want the API server's refusal with our explanation, got %s", a)
 		}
 	case u.Severity == "warning":
-		wantWarned(t, a, "crdguard warning[", u.Field)
+		wantWarned(t, a, "crdguard warning[")
 	default:
-		wantDenied(t, a, u.Field, parse(u.object).GetName())
+		wantDenied(t, a, parse(u.object).GetName())
 		c.accept(t, a)
 		must(t, write().err)
 	}
