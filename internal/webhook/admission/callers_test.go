@@ -99,10 +99,11 @@ func TestOnlyARealDenialGetsAnEvent(t *testing.T) {
 		options, api := testOptions(test.mode), &testAPI{}
 		options.API = api
 		ask(t.Context(), t, NewGuard(options).Enforcer(), asUser("ann", test.review))
-		var notes string
+		var all []string
 		for _, event := range api.events {
-			notes += event.Note
+			all = append(all, event.Note)
 		}
+		notes := strings.Join(all, "\n")
 		if !strings.Contains(notes, test.note) || (notes == "") != (test.note == "") || strings.Contains(notes, "stored-one") || strings.Contains(notes, "accept=") {
 			t.Errorf("%s: the Events say %q, want %q and no object or token", name, notes, test.note)
 		}

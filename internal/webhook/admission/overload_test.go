@@ -76,9 +76,28 @@ func TestAListThatOutlastsTheTimeIsADenialThatSaysHowFarItGot(t *testing.T) {
 	})
 }
 
+// updateAtOnce sends harmless updates, and returns how many were admitted. The others must be told to try again.
+func updateAtOnce(t *testing.T, guard *Guard, count int) int64 {
+	t.Helper()
+	var admitted atomic.Int64
+	var callers sync.WaitGroup
+	for range count {
+		callers.Go(func() {
+			if response := ask(t.Context(), t, guard.Enforcer(), updating(roomy, tighter)); response.Allowed {
+				admitted.Add(1)
+			} else {
+				want(t, response, 429, "try again")
+			}
+		})
+	}
+	callers.Wait()
+	synctest.Wait()
+	return admitted.Load()
+}
+
 func TestABurstOfUpdatesMakesFewListsAndNoFalseDenial(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var listing, admitted atomic.Int64
+		var listing atomic.Int64
 		options := testOptions(engine.Enforce)
 		options.Cluster.Objects = storeFunc(func(ctx context.Context) error {
 			defer listing.Add(-1)
@@ -92,22 +111,12 @@ func TestABurstOfUpdatesMakesFewListsAndNoFalseDenial(t *testing.T) {
 			return ctx.Err()
 		})
 		guard := NewGuard(options)
-		var callers sync.WaitGroup
-		for range 100 {
-			callers.Go(func() {
-				if response := ask(t.Context(), t, guard.Enforcer(), updating(roomy, tighter)); response.Allowed {
-					admitted.Add(1)
-				} else {
-					want(t, response, 429, "try again")
-				}
-			})
-		}
-		callers.Wait()
+		admitted := updateAtOnce(t, guard, 100)
 		if !guard.crdMemory.TryAcquire(crdMemory) || !guard.lists.TryAcquire(maxLists) {
 			t.Error("the reviews did not give back all that they took")
 		}
-		if got := admitted.Load(); got != 2*maxLists {
-			t.Errorf("%d updates were admitted, but the time was enough for %d", got, 2*maxLists)
+		if admitted != 2*maxLists {
+			t.Errorf("%d updates were admitted, but the time was enough for %d", admitted, 2*maxLists)
 		}
 	})
 }
@@ -163,7 +172,6 @@ func TestLongReplaysHoldUpNoCreate(t *testing.T) {
 func TestReviewsOfLargeObjectsRunOneAfterTheOther(t *testing.T) {
 	large := []jsontext.Value{jsontext.Value("[{}" + strings.Repeat(",{}", 100_000) + "]")}
 	synctest.Test(t, func(t *testing.T) {
-		var admitted atomic.Int64
 		options := testOptions(engine.Enforce)
 		options.Cluster.Objects = storeFunc(func(ctx context.Context) error {
 			for _, page := range [][]jsontext.Value{{jsontext.Value("{}")}, large, large, large} {
@@ -179,20 +187,9 @@ func TestReviewsOfLargeObjectsRunOneAfterTheOther(t *testing.T) {
 			return nil
 		})
 		guard := NewGuard(options)
-		var callers sync.WaitGroup
-		for range 3 {
-			callers.Go(func() {
-				if response := ask(t.Context(), t, guard.Enforcer(), updating(roomy, tighter)); response.Allowed {
-					admitted.Add(1)
-				} else {
-					want(t, response, 429, "try again")
-				}
-			})
-		}
-		callers.Wait()
-		synctest.Wait()
-		if got := admitted.Load(); got != 2 || !guard.objectMemory.TryAcquire(objectMemory) {
-			t.Errorf("%d updates were admitted in the time for 2, or memory was not given back", got)
+		admitted := updateAtOnce(t, guard, 3)
+		if admitted != 2 || !guard.objectMemory.TryAcquire(objectMemory) {
+			t.Errorf("%d updates were admitted in the time for 2, or memory was not given back", admitted)
 		}
 	})
 }
