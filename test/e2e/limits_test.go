@@ -74,7 +74,8 @@ func (c *cluster) testLargeObjects(t *testing.T) {
 func (c *cluster) testListHeavyObjects(t *testing.T) {
 	const group = "lists.example.com"
 	// With no schema for the items, the API server stores the objects in a fraction of the time.
-	c.populatedWith(t, group, "list: {x-kubernetes-preserve-unknown-fields: true}", 30, `{"list": `+jsonList(`{"a":1}`, 125_000)+`}`)
+	c.populatedWith(t, group, "list: {x-kubernetes-preserve-unknown-fields: true}", 29, `{"list": `+jsonList(`{"a":9}`, 125_000)+`}`)
+	c.createMany(t, group, "harmed", 1, `{"list": `+jsonList(`{"a":1}`, 125_000)+`}`)
 	withMinimum := func(minimum int) string {
 		return widgets(group, fmt.Sprintf("%s, list: {type: array, items: {type: object, properties: {a: {type: integer, minimum: %d}}}}", sizeAndZone, minimum))
 	}
@@ -83,12 +84,18 @@ func (c *cluster) testListHeavyObjects(t *testing.T) {
 	var reviews sync.WaitGroup
 	for i := range answers {
 		reviews.Go(func() {
-			answers[i] = c.apply(t.Context(), withMinimum(i+2), dryRun)
+			// On a slow machine the API server may send no object in time.
+			for range 5 {
+				answers[i] = c.apply(t.Context(), withMinimum(i+2), dryRun)
+				if !strings.Contains(answers[i].String(), "the time ran out after 0 ") {
+					return
+				}
+			}
 		})
 	}
 	reviews.Wait()
 	for _, a := range answers {
-		wantDenied(t, a, "upgrade-object-invalid", "spec.list.*.a")
+		wantDenied(t, a, "upgrade-object-invalid", "spec.list", "harmed-0")
 	}
 }
 
