@@ -22,6 +22,8 @@ import (
 const (
 	// mostConfirmedRules bounds memory. The API server's validator takes some 200 KiB for each rule that it compiles.
 	mostConfirmedRules = 64
+	// mostConfirmedRuns does too, since that validator cannot be told to stop after a few errors.
+	mostConfirmedRuns = 10_000
 	// mostConfirmationWork bounds time. That validator's grows with the cost of all runs times that of the costliest.
 	mostConfirmationWork = 2e9
 )
@@ -35,6 +37,7 @@ func (v *validation) ruleErrors(ctx context.Context, broken []schema.Violation) 
 		validator := ruleValidator(v.version.Tree(), rules)
 		errs, _ = validator.Validate(ctx, nil, nil, v.object, v.oldSelf(), celrule.RequestCostLimit, cel.WithRatcheting(v.ratchet.correlation))
 	} else {
+		broken = v.toConfirm(broken)
 		for i := 0; i < len(broken) && ctx.Err() == nil; i++ {
 			errs = append(errs, v.ruleError(&broken[i]))
 		}
@@ -59,7 +62,7 @@ func (v *validation) canConfirm(ctx context.Context, broken []schema.Violation, 
 	differs := func(each schema.Violation) bool {
 		return celrule.FailsOnlyInRelease(each.Err) || errors.Is(each.Err, celrule.ErrRequestCost)
 	}
-	if len(rules) > mostConfirmedRules || slices.ContainsFunc(broken, differs) {
+	if len(rules) > mostConfirmedRules || len(broken) > mostConfirmedRuns || slices.ContainsFunc(broken, differs) {
 		return false
 	}
 	meter := celrule.Runner{Exact: true, Only: func(r *schema.Rule) bool { return rules[r] }}

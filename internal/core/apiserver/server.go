@@ -45,6 +45,11 @@ type Server struct {
 	Converter Converter
 	// Unconfirmed lets Violations alone refuse a write, which is faster and leaves Errors empty.
 	Unconfirmed bool
+	// FewErrors confirms only the first violation of each constraint, however many items of a list break it.
+	FewErrors bool
+	// Shared saves copies for a caller that changes nothing. A write then leaves its object unchanged too, and the
+	// result may share values with that and with stored.
+	Shared bool
 	// Rules, if set, runs the CEL rules, so that a search can choose among them and count their cost.
 	Rules *celrule.Runner
 }

@@ -124,6 +124,10 @@ func TestAnObjectWithManyInvalidItems(t *testing.T) {
 			if got := server.Create(t.Context(), runtime.DeepCopyJSON(stored)); len(got.Errors) != row.errors {
 				t.Errorf("a create got %d errors, want %d", len(got.Errors), row.errors)
 			}
+			few := apiserver.Server{CRD: server.CRD, Shared: true, FewErrors: true}
+			if got := few.Create(t.Context(), stored); len(got.Errors) != 1 || len(got.Violations) != row.errors {
+				t.Errorf("with FewErrors got %d errors for %d violations", len(got.Errors), len(got.Violations))
+			}
 			// The API server pairs no key with its old value unless it has a schema.
 			if got := server.Update(t.Context(), runtime.DeepCopyJSON(stored), stored); got.Refused() != (name == "forbidden keys") {
 				t.Errorf("an update that changes nothing got %d errors", len(got.Errors))
@@ -163,5 +167,41 @@ x-kubernetes-validations:
 	}
 	if want, got := refusalsWith(1), refusalsWith(50); len(want) != 5 || !slices.Equal(got, want) {
 		t.Errorf("got %q, and from upstream %q", got, want)
+	}
+}
+
+func TestSharedWritesChangeNothingAndGiveTheSameResult(t *testing.T) {
+	accepted := 0
+	for seed := range 150 {
+		g := fixture.NewGenerator(seed)
+		root := g.WrittenSchema()
+		c := fixture.Schema(t, fixture.Manifest(g.WrittenVersion("v1", true, g.Mutate(root)), g.WrittenVersion("v2", false, root)))
+		for range 6 {
+			stored := g.EditObject(root, storedWidget("v1", nil))
+			object := g.EditObject(root, stored)
+			object["apiVersion"] = "example.com/v2"
+			before := text.ShowWhole([]any{object, stored})
+			for _, write := range []func(apiserver.Server, context.Context, map[string]any, map[string]any) apiserver.Result{
+				apiserver.Server.Update, apiserver.Server.UpdateStatus,
+				func(s apiserver.Server, ctx context.Context, object, _ map[string]any) apiserver.Result {
+					return s.Create(ctx, object)
+				},
+			} {
+				want := write(apiserver.Server{CRD: c, Unconfirmed: true}, t.Context(), runtime.DeepCopyJSON(object), stored)
+				got := write(apiserver.Server{CRD: c, Unconfirmed: true, Shared: true}, t.Context(), object, stored)
+				if got.Refused() != want.Refused() || !cmp.Equal(got.Stored, want.Stored) || !got.Refused() && !cmp.Equal(got.Object, want.Object) {
+					t.Fatalf("seed %d: got %+v, want %+v", seed, got, want)
+				}
+				if after := text.ShowWhole([]any{object, stored}); after != before {
+					t.Fatalf("seed %d: a write changed %s to %s", seed, before, after)
+				}
+				if !got.Refused() {
+					accepted++
+				}
+			}
+		}
+	}
+	if accepted < 300 {
+		t.Errorf("only %d writes were accepted", accepted)
 	}
 }

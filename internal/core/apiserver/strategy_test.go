@@ -7,6 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
@@ -53,10 +56,13 @@ func newStrategies(t *testing.T, v *schema.Version) strategies {
 // decoded returns a pruned and defaulted copy of an object, or nil if it cannot be decoded.
 func decoded(v *schema.Version, object map[string]any) *unstructured.Unstructured {
 	object = runtime.DeepCopyJSON(object)
-	if _, malformed := v.Root().Prune(object); malformed != nil {
+	s := &v.Root().Structural
+	pruning.Prune(object, s, true)
+	defaulting.PruneNonNullableNullsWithoutDefaults(object, s)
+	if objectmeta.Coerce(nil, object, s, false, false) != nil {
 		return nil
 	}
-	v.Root().ApplyDefaults(object)
+	defaulting.Default(object, s)
 	return &unstructured.Unstructured{Object: object}
 }
 

@@ -20,7 +20,7 @@ func (w *write) validate(ctx context.Context) ([]schema.Violation, field.ErrorLi
 	values, embedded, lists := v.schemaViolations(ctx)
 	scale := scaleErrors(w.version, v.object, w.statusOnly)
 	v.add(w.violationsFor(schema.MetadataKeyword, w.metaErrors), func() field.ErrorList { return w.metaErrors })
-	v.add(values, func() field.ErrorList { return v.valueErrors(ctx, values) })
+	v.add(values, func() field.ErrorList { return v.valueErrors(ctx, v.toConfirm(values)) })
 	v.add(w.violationsFor(schema.ScaleKeyword, scale), func() field.ErrorList { return scale })
 	v.add(embedded, func() field.ErrorList { return v.embeddedErrors(ctx) })
 	v.add(lists, v.listTypeErrors)
@@ -67,12 +67,40 @@ func (v *validation) add(violations []schema.Violation, confirm func() field.Err
 		}
 		v.errors = append(v.errors, errs...)
 	}
-	v.violations = append(v.violations, violations...)
+	if len(v.violations) == 0 {
+		v.violations = violations // There can be very many.
+	} else {
+		v.violations = append(v.violations, violations...)
+	}
+}
+
+// toConfirm returns the violations for which errors are wanted.
+func (v *validation) toConfirm(violations []schema.Violation) []schema.Violation {
+	if !v.server.FewErrors {
+		return violations
+	}
+	type constraint struct {
+		node    *schema.Node
+		keyword string
+		rule    *schema.Rule
+	}
+	var firsts []schema.Violation
+	seen := map[constraint]bool{}
+	for _, broken := range violations {
+		key := constraint{broken.Node, broken.Keyword, broken.Rule}
+		if !seen[key] {
+			seen[key] = true
+			firsts = append(firsts, broken)
+		}
+	}
+	return firsts
 }
 
 // schemaViolations returns what is not ratcheted, by which of the API server's validators finds it.
 func (v *validation) schemaViolations(ctx context.Context) (values, embedded, lists []schema.Violation) {
-	for _, broken := range v.version.Root().ViolationsContext(ctx, v.object) {
+	all := v.version.Root().ViolationsContext(ctx, v.object)
+	values = all[:0]
+	for _, broken := range all {
 		switch {
 		case broken.Keyword == schema.ListTypeKeyword:
 			lists = append(lists, broken)

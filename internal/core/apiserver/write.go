@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"context"
+	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,7 +19,8 @@ type write struct {
 	// statusOnly marks a write through the status subresource.
 	statusOnly bool
 
-	// object is the request, and old the stored object as read through the request's version. A create has no old.
+	// object is the request, and old the stored object as read through the request's version, which must not be
+	// changed. A create has no old.
 	object, old map[string]any
 	// meta is the object's metadata without managedFields.
 	meta *metav1.ObjectMeta
@@ -48,7 +50,7 @@ func (s Server) Update(ctx context.Context, object, stored map[string]any) Resul
 		return w.result
 	}
 	if w.version.HasStatus() {
-		copyStatus(w.object, w.old)
+		w.takeStatus(w.old)
 	}
 	w.updateMetadata()
 	return w.finish(ctx)
@@ -64,8 +66,9 @@ func (s Server) UpdateStatus(ctx context.Context, object, stored map[string]any)
 		return w.fail(ErrNoSuchSubresource)
 	}
 	w.statusOnly = true
-	w.object = runtime.DeepCopyJSON(w.old)
-	copyStatus(w.object, object)
+	request := w.object
+	w.object = s.copyOf(w.old, false)
+	w.takeStatus(request)
 	return w.finish(ctx)
 }
 
@@ -74,11 +77,15 @@ func (s Server) receive(ctx context.Context, object, stored map[string]any) *wri
 	w := &write{server: s, object: object, result: Result{Object: object, Stored: stored}}
 	w.version, w.result.Err = s.VersionOf(object)
 	if w.result.Err == nil && stored != nil {
-		w.old, w.result.Err = s.Read(ctx, stored, w.version)
+		w.old, w.result.Err = s.ReadShared(ctx, stored, w.version)
 	}
-	if w.result.Err == nil {
-		w.decode()
+	if w.result.Err != nil {
+		return w
 	}
+	if s.Shared {
+		w.object = s.copyOf(object, w.version.HasEmbedded() || w.version.Root().EffectOn(object) != schema.LeavesAlone)
+	}
+	w.decode()
 	return w
 }
 
@@ -121,12 +128,16 @@ func (w *write) finish(ctx context.Context) Result {
 	if w.result.Refused() {
 		return w.result
 	}
+	read := w.server.Read
+	if w.server.Shared {
+		read, w.object = w.server.ReadShared, w.server.copyOf(w.object, w.storingMayChangeValues())
+	}
 	stored, err := w.server.ToStorage(ctx, w.object)
 	if err != nil {
 		return w.fail(err)
 	}
 	w.result.Stored = stored
-	response, err := w.server.Read(ctx, stored, w.version)
+	response, err := read(ctx, stored, w.version)
 	if err != nil {
 		return w.fail(err)
 	}
@@ -139,10 +150,28 @@ func (w *write) fail(err error) Result {
 	return w.result
 }
 
-// copyStatus gives an object the status of another, or none if that has none.
-func copyStatus(to, from map[string]any) {
-	delete(to, "status")
+// takeStatus gives the object the status of another, or none if that has none.
+func (w *write) takeStatus(from map[string]any) {
+	delete(w.object, "status")
 	if status, found := from["status"]; found {
-		to["status"] = runtime.DeepCopyJSONValue(status)
+		maps.Copy(w.object, w.server.copyOf(map[string]any{"status": status}, false))
 	}
+}
+
+// copyOf returns an object whose own keys can be changed. If the server is Shared, the values at those keys are
+// copied only if they will be changed too.
+func (s Server) copyOf(object map[string]any, changesValues bool) map[string]any {
+	if s.Shared && !changesValues {
+		return maps.Clone(object)
+	}
+	return runtime.DeepCopyJSON(object)
+}
+
+// storingMayChangeValues reports whether the conversion to the storage version may change more than apiVersion.
+func (w *write) storingMayChangeValues() bool {
+	storage := w.server.CRD.Storage()
+	if storage == nil || storage == w.version {
+		return false
+	}
+	return w.server.CRD.ConvertsByWebhook() || storage.HasEmbedded() || storage.Root().EffectOn(w.object) == schema.MayPrune
 }

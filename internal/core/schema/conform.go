@@ -49,6 +49,9 @@ type conformer struct {
 
 func (c *conformer) report(v Violation) {
 	v.At = c.Pointer()
+	if len(c.found) == cap(c.found) {
+		c.found = slices.Grow(c.found, len(c.found)) // append would copy a long list four times as often.
+	}
 	c.found = append(c.found, v)
 }
 

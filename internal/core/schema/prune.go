@@ -16,7 +16,7 @@ import (
 // error for embedded metadata of the wrong type.
 func (n *Node) Prune(value any) (unknown []fieldpath.Pointer, malformed *field.Error) {
 	var paths []string
-	if !n.tree.neverPrunes {
+	if n.mayPrune(value) {
 		s := &n.Structural
 		if n.KeepsUnknown() && !s.XPreserveUnknownFields {
 			inherited := *s
@@ -36,10 +36,13 @@ func (n *Node) Prune(value any) (unknown []fieldpath.Pointer, malformed *field.E
 	return unknown, malformed
 }
 
+// mayPrune spares most values the API server's pruning, which copies a schema to the heap for each field that it meets.
+func (n *Node) mayPrune(value any) bool { return !n.tree.neverPrunes && n.EffectOn(value) == MayPrune }
+
 // PruneStored is Prune for an object on its way to or from etcd, where nothing is reported and malformed
 // embedded metadata is dropped. n is the root.
 func (n *Node) PruneStored(object map[string]any) {
-	if !n.tree.neverPrunes {
+	if n.mayPrune(object) {
 		pruning.Prune(object, &n.Structural, true)
 		defaulting.PruneNonNullableNullsWithoutDefaults(object, &n.Structural)
 	}
@@ -49,7 +52,11 @@ func (n *Node) PruneStored(object map[string]any) {
 }
 
 // ApplyDefaults applies the defaults below n to a value, in place.
-func (n *Node) ApplyDefaults(value any) { defaulting.Default(value, &n.Structural) }
+func (n *Node) ApplyDefaults(value any) {
+	if n.EffectOn(value) != LeavesAlone {
+		defaulting.Default(value, &n.Structural)
+	}
+}
 
 // WithDefaults returns a copy of a value with the defaults below n applied.
 func (n *Node) WithDefaults(value any) any {
