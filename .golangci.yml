@@ -41,16 +41,48 @@ linters:
     depguard:
       rules:
         library:
-          files: ["**/pkg/**", "!$test"]
+          files: ["**/pkg/**", "**/internal/core/**", "!$test"]
           deny:
-            - pkg: github.com/crdguard/crdguard/internal
+            - pkg: github.com/crdguard/crdguard/internal/cli
               desc: imports point from the programs to the library
+            - pkg: github.com/crdguard/crdguard/internal/webhook
+              desc: imports point from the programs to the library
+            - pkg: github.com/crdguard/crdguard/internal/cluster
+              desc: the library is given what it needs of a cluster
+            - pkg: os
+              desc: the library does no I/O
+            - pkg: io/fs
+              desc: the library does no I/O
+            - pkg: net$
+              desc: the library does no I/O
             - pkg: net/http
-              desc: the library knows nothing of HTTP
+              desc: the library does no I/O
+            - pkg: log
+              desc: the library reports findings and errors, and logs nothing
+            - pkg: k8s.io/client-go/rest
+              desc: the library does no I/O
+            - pkg: k8s.io/client-go/dynamic
+              desc: the library does no I/O
+            - pkg: k8s.io/client-go/kubernetes
+              desc: the library does no I/O
             - pkg: github.com/spf13
               desc: the library knows nothing of flags
             - pkg: sigs.k8s.io/controller-runtime
               desc: the server's packages slow the start of the CLI
+        core:
+          files: ["**/internal/core/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/crdguard/crdguard/pkg/check]
+          deny:
+            - pkg: github.com/crdguard/crdguard/pkg
+              desc: the checks and the engine are built on core, which knows only the types of package check
+        programs:
+          files: ["!$test", "!**/test/**", "!**/hack/**"]
+          deny:
+            - pkg: github.com/crdguard/crdguard/test
+              desc: the programs link no test helper
+            - pkg: k8s.io/apiextensions-apiserver/pkg/registry
+              desc: it links etcd's client, and serves only to test package apiserver against
     exhaustive:
       default-signifies-exhaustive: true
     gocognit:

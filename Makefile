@@ -6,10 +6,13 @@ IMAGE     ?= crdguard:$(VERSION)
 CONTAINER ?= docker
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 PACKAGES  ?= ./...
+RELEASES  ?= $(shell hack/tools.sh --releases)
+# The packages that start goroutines. The engine is held to the race detector by its tests of concurrent use.
+CONCURRENT = ./internal/webhook/... ./internal/cli/... ./internal/cluster ./pkg/upgrade
 
 LDFLAGS = -s -w -X github.com/crdguard/crdguard/internal/version.stamped=$(VERSION)
 
-.PHONY: build test lint demo generate bench image dist tools clean help
+.PHONY: build test verdicts race lint demo generate bench image dist tools clean help
 
 build: ## Build bin/crdguard and bin/webhook
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -17,6 +20,18 @@ build: ## Build bin/crdguard and bin/webhook
 # The tests run programs that go's test cache cannot see, hence -count=1.
 test: tools ## Run the tests on a real control plane (PACKAGES, TESTFLAGS)
 	go test -count=1 -timeout=45m $(TESTFLAGS) $(PACKAGES)
+
+verdicts: ## Hold the verdicts to a real API server of each release in turn (RELEASES, TESTFLAGS)
+	set -e; for release in $(RELEASES); do \
+		echo "Kubernetes $$release"; \
+		export CRDGUARD_KUBERNETES=$$release; \
+		hack/tools.sh etcd kube-apiserver kubectl >/dev/null; \
+		go test -count=1 -timeout=45m $(TESTFLAGS) ./test/verdicts; \
+	done
+
+race: tools ## Run the tests of concurrent code under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race -count=1 -timeout=45m $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -count=1 -timeout=45m -run 'Goroutines|Concurrent' ./pkg/engine ./internal/core/...
 
 lint: ## Run go vet and golangci-lint
 	go vet $(PACKAGES)

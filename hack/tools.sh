@@ -5,15 +5,16 @@ set -euo pipefail
 
 usage() {
   cat <<END
-usage: hack/tools.sh [--path] [TOOL...]
+usage: hack/tools.sh [--path | --releases] [TOOL...]
 
 Installs each TOOL unless it is there already, and prints its path.
 With --path, prints one value to put in front of PATH instead.
+With --releases, prints the Kubernetes releases that it can install.
 
 Default tools: ${default_tools[*]}
 Other tools:   golangci-lint kubectl-validate kubeconform
 
-CRDGUARD_KUBERNETES  $conda_release (from conda-forge; the default where micromamba exists)
+CRDGUARD_KUBERNETES  ${conda_versions[*]%.*} (from conda-forge; the last is the default where micromamba exists)
                      or $go_release (built with Go; the default elsewhere)
 CRDGUARD_TOOLS       where the tools are kept (now $cache)
 END
@@ -34,21 +35,25 @@ pinned() {
   awk -v name="$1" '{ for (i = 1; i < NF; i++) if ($i == name && $(i + 1) ~ /^v/) { print substr($(i + 1), 2); exit } }' "$module/go.mod"
 }
 
-conda_kubernetes=1.34.3
+conda_versions=(1.30.3 1.31.4 1.32.3 1.33.4 1.34.3)
+conda_newest=${conda_versions[${#conda_versions[@]} - 1]}
 conda_etcd=3.4.16
 go_kubernetes=$(pinned k8s.io/kubernetes)
-conda_release=${conda_kubernetes%.*}
 go_release=${go_kubernetes%.*}
 
 have_conda() { command -v micromamba >/dev/null; }
 
-if have_conda; then release=$conda_release; else release=$go_release; fi
+if have_conda; then release=${conda_newest%.*}; else release=$go_release; fi
 release=${CRDGUARD_KUBERNETES:-$release}
-case $release in
-"$conda_release") have_conda || fail "Kubernetes $release comes from conda-forge and needs micromamba; Go alone builds $go_release" ;;
-"$go_release") ;;
-*) fail "CRDGUARD_KUBERNETES is '$release'; it must be $conda_release or $go_release" ;;
-esac
+conda_kubernetes=
+for version in "${conda_versions[@]}"; do
+  if [[ ${version%.*} == "$release" ]]; then conda_kubernetes=$version; fi
+done
+if [[ -n $conda_kubernetes ]]; then
+  have_conda || fail "Kubernetes $release comes from conda-forge and needs micromamba; Go alone builds $go_release"
+elif [[ $release != "$go_release" ]]; then
+  fail "CRDGUARD_KUBERNETES is '$release'; it must be one of ${conda_versions[*]%.*} $go_release"
+fi
 
 from_conda() {
   micromamba create --quiet --yes --no-deps --prefix "$work/env" --override-channels --channel conda-forge "$1=$version"
@@ -68,7 +73,7 @@ from_go() { GOBIN=$work go install -ldflags '-s -w' "$1@v$version"; }
 
 # in_control_plane CONDA_PACKAGE CONDA_VERSION GO_PACKAGE GO_VERSION follows the Kubernetes release.
 in_control_plane() {
-  if [[ $release == "$conda_release" ]]; then
+  if [[ -n $conda_kubernetes ]]; then
     version=$2 recipe=(from_conda "$1")
   else
     version=$4 recipe=(from_module "$3")
@@ -86,7 +91,7 @@ choose() {
   case $tool in
   etcd) in_control_plane etcd "$conda_etcd" go.etcd.io/etcd/server/v3 "$(pinned go.etcd.io/etcd/server/v3)" ;;
   kube-apiserver | kube-controller-manager) in_control_plane kubernetes-server "$conda_kubernetes" "k8s.io/kubernetes/cmd/$tool" "$go_kubernetes" ;;
-  kubectl) in_control_plane kubernetes-client "$conda_kubernetes" k8s.io/kubernetes/cmd/kubectl "$go_kubernetes" ;;
+  kubectl) in_control_plane kubernetes-client "$conda_newest" k8s.io/kubernetes/cmd/kubectl "$go_kubernetes" ;;
   helm) standalone kubernetes-helm helm.sh/helm/v4/cmd/helm 4.2.0 ;;
   kustomize) standalone kustomize sigs.k8s.io/kustomize/kustomize/v5 5.8.1 ;;
   golangci-lint) standalone golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint 2.12.2 ;;
@@ -111,6 +116,7 @@ install() (
 as_path=false
 case ${1:-} in
 -h | --help) usage && exit ;;
+--releases) echo "${conda_versions[*]%.*} $go_release" && exit ;;
 --path) as_path=true && shift ;;
 esac
 (($#)) || set -- "${default_tools[@]}"

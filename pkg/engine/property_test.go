@@ -107,7 +107,7 @@ func TestNoValidObjectHasAFieldThatIsCalledImpossible(t *testing.T) {
 			}
 			tried++
 			for range 50 {
-				outcome := apiserver.Write(schema.Of(c).Versions[0], fixture.Widget("w", g.Value(spec, 0.02)), nil)
+				outcome := apiserver.Server{CRD: schema.Of(c)}.Apply(t.Context(), fixture.Widget("w", g.Value(spec, 0.02)), nil)
 				value, _ := at.Get(outcome.Stored)
 				// The API server takes a list for a string that has a format, which is of no use to anyone.
 				n, _ := schema.Of(c).Versions[0].Root().Follow(at)

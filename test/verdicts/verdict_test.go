@@ -15,14 +15,23 @@ import (
 
 func TestVerdictsAreTheServers(t *testing.T) {
 	s := newServer(t)
-	t.Run("CRDs", s.compareOnCRDs)
-	t.Run("objects", s.compareOnObjects)
-	t.Run("writes", s.compareOnWrites)
-	t.Run("recorded inputs", s.compareOnRecordedInputs)
-	t.Run("cost estimates", s.compareOnCostEstimates)
-	t.Run("string searches", s.compareOnStringSearches)
-	t.Run("fields that an old release ignores", s.compareOnIgnoredFields)
-	t.Run("a root field items", s.compareOnRootItems)
+	t.Run("its own release", func(t *testing.T) {
+		for name, compare := range map[string]func(*testing.T){
+			"CRDs":                               s.compareOnCRDs,
+			"objects":                            s.compareOnObjects,
+			"writes":                             s.compareOnWrites,
+			"recorded inputs":                    s.compareOnRecordedInputs,
+			"cost estimates":                     s.compareOnCostEstimates,
+			"string searches":                    s.compareOnStringSearches,
+			"fields that an old release ignores": s.compareOnIgnoredFields,
+			"a root field items":                 s.compareOnRootItems,
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel() // Most of them wait for the server to serve their CRDs.
+				compare(t)
+			})
+		}
+	})
 	// An earlier server does not tell its clients what it emulates.
 	if s.engine.Release.AtLeast(33) {
 		t.Run("an emulated release", s.compareWhileEmulating)

@@ -22,7 +22,8 @@ func reach(t *testing.T, b *sample.Builder, v *schema.Version, n *schema.Node) b
 	if _, found := sample.Locate(object, n).Get(object); !found {
 		t.Errorf("%s is not in %s", n.Field(), text.ShowWhole(object))
 	}
-	if outcome := apiserver.Write(v, runtime.DeepCopyJSON(object), nil); len(outcome.Errors)+len(outcome.Pruned) > 0 {
+	outcome := apiserver.Server{CRD: v.CRD}.Create(t.Context(), runtime.DeepCopyJSON(object))
+	if outcome.Refused() || len(outcome.Pruned) > 0 {
 		t.Errorf("%s is refused: %v %v", text.ShowWhole(object), outcome.Errors, outcome.Pruned)
 	}
 	return true
