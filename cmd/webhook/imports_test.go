@@ -16,6 +16,7 @@ var readers = map[string]bool{
 	"internal/cli/report":       true,
 	"internal/cli/report/krm":   true,
 	"internal/cli/serviceproxy": true,
+	"internal/cli/revision":     true,
 	"internal/cli/run":          true,
 }
 
