@@ -82,6 +82,36 @@ func TestClustersWithAHistory(t *testing.T) {
 			versions(version("v1", "", size+immutable), version("v2", "served storage", zoneDefault+immutable)),
 			[]string{"v1", "v2"}, views{"v2": named + "spec: {size: 1}"}, "upgrade-object-frozen spec",
 		},
+		"two lists together show which version holds the object": {
+			versions(version("v1", "served", region), version("v2", "served storage", zone)),
+			versions(version("v1", "served", region), version("v2", "served storage", zone+", required: [zone]")),
+			[]string{"v1", "v2"}, views{"v1": named + "spec: {size: 1}", "v2": named + "spec: {size: 1, zone: a}"}, "",
+		},
+		"only the second list shows the value that is lost": {
+			versions(version("v1", "served", region), version("v2", "served storage", zone)),
+			versions(version("v1", "served", size), version("v2", "served storage", zone)),
+			[]string{"v1", "v2"}, views{"v1": named + "spec: {size: 1, region: a}", "v2": named + "spec: {size: 1}"}, "upgrade-data-lost spec.region",
+		},
+		"the second list fails": {
+			versions(version("v1", "served", region), version("v2", "served storage", zone)),
+			versions(version("v1", "served", size), version("v2", "served storage", zone)),
+			[]string{"v1", "v2"}, views{"v2": named + "spec: {size: 1}"}, "upgrade-unverified spec.region",
+		},
+		"a default for a whole object changes": {
+			versions(version("v1", "served storage", "properties: {disk: {type: object, default: {zone: a}, "+zone+"}}")),
+			versions(version("v1", "served storage", "properties: {disk: {type: object, default: {size: 1}, "+zone+"}}")),
+			[]string{"v1"}, views{"v1": named + "spec: {disk: {zone: a}}"}, "",
+		},
+		"a write through the preferred version already put the default in a value's place": {
+			versions(version("v1", "served storage", zoneDefault), version("v2", "served", size)),
+			versions(version("v1", "served storage", zone), version("v2", "served", size)),
+			[]string{"v1"}, views{"v1": named + "spec: {zone: b}"}, "",
+		},
+		"the preferred version goes, and kubectl falls back on one that lacks a field": {
+			versions(version("v1", "served storage", zone), version("v2", "served", size), version("v3", "served", zone)),
+			versions(version("v1", "served storage", zone), version("v2", "served", size), version("v3", "", zone)),
+			[]string{"v1"}, views{"v1": named + "spec: {zone: b}"}, "upgrade-data-lost spec.zone",
+		},
 		"the default shows that the object has moved": {
 			versions(version("v1", "served", size+immutable), version("v2", "served storage", zoneDefault+immutable)),
 			versions(version("v1", "", size+immutable), version("v2", "served storage", zoneDefault+immutable)),

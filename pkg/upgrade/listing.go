@@ -100,11 +100,20 @@ func (l *listing) shortfall(o Options) string {
 	}
 }
 
-// follower reads a second list of the same objects in step with a first. Both are in etcd's order of keys.
+// follower reads a second list of the same objects in step with a first. A cluster gives both in etcd's order
+// of keys, and either may lack an object that is created or deleted meanwhile.
 type follower struct {
-	next    func() (map[string]any, bool)
+	list *listing
+	next func() (map[string]any, bool)
+	stop func()
+	// current is the object that was read last, until it is matched.
 	current map[string]any
 	ended   bool
+}
+
+func follow(ctx context.Context, list *listing) *follower {
+	next, stop := iter.Pull(list.objects(ctx))
+	return &follower{list: list, next: next, stop: stop}
 }
 
 // find returns the object of the second list that is the same as one of the first, or nil.
@@ -114,10 +123,15 @@ func (f *follower) find(object map[string]any) map[string]any {
 		f.current, more = f.next()
 		f.ended = !more
 	}
-	if f.ended || storageKey(f.current) != storageKey(object) || resourceVersion(f.current) != resourceVersion(object) {
+	if f.ended || storageKey(f.current) != storageKey(object) {
 		return nil
 	}
-	return f.current
+	found := f.current
+	f.current = nil
+	if resourceVersion(found) != resourceVersion(object) {
+		return nil
+	}
+	return found
 }
 
 func storageKey(object map[string]any) string {

@@ -3,7 +3,6 @@ package upgrade
 import (
 	"context"
 	"errors"
-	"iter"
 
 	"github.com/crdguard/crdguard/internal/core/replay"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -56,15 +55,22 @@ func (u *update) run(ctx context.Context, changes []schemadiff.Change, options r
 }
 
 func (u *update) replayList(ctx context.Context, planned *replay.Listing, list *listing) error {
-	second := &listing{store: u.Cluster.Objects, crd: u.old, version: planned.Beside}
-	beside := &follower{ended: true}
-	if planned.Beside != nil {
-		next, stop := iter.Pull(second.objects(ctx))
-		defer stop()
-		beside = &follower{next: next}
+	var followers []*follower
+	for _, v := range planned.Beside {
+		f := follow(ctx, &listing{store: u.Cluster.Objects, crd: u.old, version: v})
+		defer f.stop()
+		followers = append(followers, f)
 	}
 	for object := range list.objects(ctx) {
-		err := planned.Try(ctx, object, beside.find(object))
+		var beside []map[string]any
+		for _, f := range followers {
+			beside = append(beside, f.find(object))
+			if f.list.err != nil && !schema.Of(u.old).ConvertsByWebhook() {
+				list.err = f.list.err // A part of each object is out of sight.
+				return nil
+			}
+		}
+		err := planned.Try(ctx, object, beside)
 		if ctx.Err() != nil {
 			list.err = ctx.Err()
 			break
@@ -73,9 +79,9 @@ func (u *update) replayList(ctx context.Context, planned *replay.Listing, list *
 			return err
 		}
 	}
-	if planned.Beside != nil {
+	if len(followers) > 0 && schema.Of(u.old).ConvertsByWebhook() {
 		u.noteSilentWebhook(list)
-		u.noteSilentWebhook(second)
+		u.noteSilentWebhook(followers[0].list)
 	}
 	return nil
 }

@@ -197,7 +197,7 @@ func (h *history) findings(ctx context.Context, installed, proposed object) []ch
 		return nil
 	}
 	request := engine.Request{Phase: engine.Validating, Old: old, New: next, Cluster: h.cluster.Upgrade()}
-	verdict := engine.New(engine.Options{Release: h.release, MinSeverity: check.Error}).Review(ctx, request)
+	verdict := engine.New(engine.Options{Release: h.release, MinSeverity: check.Error, AllAffected: true}).Review(ctx, request)
 	return slices.DeleteFunc(verdict.Findings, func(f check.Finding) bool {
 		return !strings.HasPrefix(f.Check, "upgrade-") && !strings.Contains(f.Check, "crash")
 	})

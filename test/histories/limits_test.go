@@ -1,6 +1,7 @@
 package histories
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -41,8 +42,7 @@ type review struct {
 }
 
 func (r review) outcome() outcome {
-	isError := func(f check.Finding) bool { return f.Severity == check.Error }
-	denied := slices.ContainsFunc(r.findings, isError)
+	denied := slices.ContainsFunc(r.findings, func(f check.Finding) bool { return f.Severity == check.Error })
 	warned := slices.ContainsFunc(r.findings, func(f check.Finding) bool { return f.Severity == check.Warning })
 
 	result := admittedHarmless
@@ -68,7 +68,7 @@ func (r review) outcome() outcome {
 	switch {
 	case !denied:
 		return result
-	case r.isAmbiguous() && !slices.ContainsFunc(r.findings, func(f check.Finding) bool { return isError(f) && !admitsDoubt(f) }):
+	case r.deniesInDoubt():
 		return possibleHarm
 	case slices.ContainsFunc(r.transitions, r.isInUnlistedVersion), slices.ContainsFunc(r.transitions, transition.showsHiddenValue):
 		return misleadingView
@@ -115,13 +115,48 @@ func (t transition) losesBorrowedDefault() bool {
 	})
 }
 
-// isAmbiguous reports whether etcd could hold something else for an object that reads the same.
-func (r review) isAmbiguous() bool {
-	return len(r.storedVersions) > 1 || slices.ContainsFunc(r.transitions, func(t transition) bool {
-		return slices.ContainsFunc(t.old.served(), func(old *version) bool {
-			return slices.ContainsFunc(leavesOf(t.before.view(old)), func(l leaf) bool { return l.isDefaultOf(t.old.storage()) })
-		})
-	})
+// deniesInDoubt reports whether every error says that it is in doubt, and names only objects for which that is so.
+func (r review) deniesInDoubt() bool {
+	for _, f := range r.findings {
+		if f.Severity != check.Error {
+			continue
+		}
+		if f.Affected == nil || !strings.Contains(f.Note, "each possibility was tried") {
+			return false
+		}
+		for _, t := range r.transitions {
+			if slices.Contains(f.Affected.Examples, "default/"+t.name) && !r.isAmbiguous(t) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
-func admitsDoubt(f check.Finding) bool { return strings.Contains(f.Note, "each possibility was tried") }
+// isAmbiguous reports whether etcd could hold something else for an object that reads the same: it has a value
+// that may be only a default, or another stored version keeps all that it shows.
+func (r review) isAmbiguous(t transition) bool {
+	var shown []leaf
+	for _, v := range t.old.served() {
+		shown = append(shown, leavesOf(t.before.view(v))...)
+	}
+	for _, name := range r.storedVersions {
+		v := t.old.find(fmt.Sprint(name))
+		if v.name == r.storedIn[t.name] && slices.ContainsFunc(shown, func(l leaf) bool { return l.isDefaultOf(v) }) {
+			return true
+		}
+		if v.name != r.storedIn[t.name] && !slices.ContainsFunc(shown, func(l leaf) bool { return !l.isKeptBy(v) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l leaf) isKeptBy(v *version) bool {
+	for depth := range len(l.path) {
+		if field(v.schema, l.path[:depth+1]...) == nil {
+			return field(v.schema, l.path[:depth]...)[preserveKeyword] != nil
+		}
+	}
+	return true
+}

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -43,17 +44,17 @@ func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schem
 	case schema.LeavesAlone:
 	case schema.MayDefault:
 		// With a status subresource, a write has the defaults in one part and not in the other.
-		if hasConstraintsAcrossParts(root) || len(scaleErrors(v, read, false)) > 0 || s.breaksRule(ctx, root, read, read) {
+		if hasConstraintsAcrossParts(root) || len(scaleErrors(v, read, false)) > 0 || s.breaksRule(ctx, v, read, read) {
 			return false
 		}
 		request, _ = root.WithDefaults(read).(map[string]any)
 	case schema.MayPrune:
 		return false
 	}
-	if len(root.ViolationsContext(ctx, request)) > 0 || len(scaleErrors(v, request, false)) > 0 || s.breaksRule(ctx, root, request, read) {
+	if len(root.ViolationsContext(ctx, request)) > 0 || len(scaleErrors(v, request, false)) > 0 || s.breaksRule(ctx, v, request, read) {
 		return false
 	}
-	if slices.ContainsFunc(v.Rules(), (*schema.Rule).RunsWithoutOld) && s.breaksRule(ctx, root, request, nil) {
+	if slices.ContainsFunc(v.Rules(), (*schema.Rule).RunsWithoutOld) && s.breaksRule(ctx, v, request, nil) {
 		return false
 	}
 	if !v.HasStatus() || request["status"] == nil || !hasConstraintsAcrossParts(root) {
@@ -62,7 +63,7 @@ func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schem
 	// A create drops the status.
 	bare := maps.Clone(request)
 	delete(bare, "status")
-	return len(root.ViolationsContext(ctx, bare)) == 0 && !s.breaksRule(ctx, root, bare, nil)
+	return len(root.ViolationsContext(ctx, bare)) == 0 && !s.breaksRule(ctx, v, bare, nil)
 }
 
 // hasConstraintsAcrossParts reports whether a root has a constraint that may tie the status to the rest of the object.
@@ -72,10 +73,10 @@ func hasConstraintsAcrossParts(root *schema.Node) bool {
 	return hasJunctors || len(root.Rules) > 0 || len(limits.Enum) > 0 || limits.MinProperties != nil || slices.Contains(limits.Required, "status")
 }
 
-func (s Server) breaksRule(ctx context.Context, root *schema.Node, object map[string]any, old any) bool {
-	runner := s.Rules
-	if runner == nil {
-		runner = &celrule.Runner{}
+func (s Server) breaksRule(ctx context.Context, v *schema.Version, object map[string]any, old any) bool {
+	runner := cmp.Or(s.Rules, &celrule.Runner{})
+	if runner.Only != nil && !slices.ContainsFunc(v.Rules(), runner.Only) {
+		return false
 	}
-	return len(runner.RunContext(ctx, root, object, old)) > 0
+	return len(runner.RunContext(ctx, v.Root(), object, old)) > 0
 }

@@ -11,8 +11,9 @@ import (
 type Listing struct {
 	// Version is the version of the old CRD to list through.
 	Version *schema.Version
-	// Beside, if set, is a second version to list through, which shows what the conversion webhook does.
-	Beside *schema.Version
+	// Beside are further versions to list through, in step with Version. Under a conversion webhook there is at
+	// most one, which shows what the webhook does. Without a webhook they show the fields that Version prunes.
+	Beside []*schema.Version
 
 	replay *Replay
 	// storedIn holds the old versions that an object of this list is taken to be stored in.
@@ -42,8 +43,10 @@ func (r *Replay) planListings() []*Listing {
 		return r.listingsOfUnservedCRD()
 	case r.next.ConvertsByWebhook() && r.webhook == nil:
 		return r.listingsByVersion()
+	case r.old.ConvertsByWebhook():
+		return r.listingsByStoredVersion()
 	default:
-		return r.listingsOfStorage()
+		return []*Listing{r.listingOfStorage()}
 	}
 }
 
@@ -57,45 +60,50 @@ func (r *Replay) listingsOfUnservedCRD() []*Listing {
 	return []*Listing{l}
 }
 
-// listingsOfStorage plans as few lists as show all that is stored, for when every conversion can be modelled.
-func (r *Replay) listingsOfStorage() []*Listing {
-	var listings []*Listing
-	stored := r.storedVersions()
-	for _, storedIn := range stored {
-		for _, v := range r.versionsShowing(storedIn, stored) {
-			i := slices.IndexFunc(listings, func(l *Listing) bool { return l.Version == v })
-			if i < 0 {
-				i, listings = len(listings), append(listings, r.newListing(v))
-				listings[i].through = r.distinctVersions()
+// listingOfStorage plans as few lists as together show all that clients can see of what is stored.
+func (r *Replay) listingOfStorage() *Listing {
+	stored, served := r.storedVersions(), r.old.Served()
+	var showing []*schema.Version
+	for _, v := range stored {
+		// A version that shows every field of the stored one will do alone.
+		candidates := served
+		for _, wanted := range [][]*schema.Version{{v}, stored} {
+			if i := slices.IndexFunc(served, func(candidate *schema.Version) bool { return showsAll(candidate, wanted) }); i >= 0 {
+				candidates = served[i : i+1]
 			}
-			listings[i].storedIn = append(listings[i].storedIn, storedIn)
+		}
+		for _, candidate := range candidates {
+			if !slices.ContainsFunc(showing, func(chosen *schema.Version) bool { return keepsAllOf(chosen.Root(), candidate.Root()) }) {
+				showing = slices.DeleteFunc(showing, func(chosen *schema.Version) bool { return keepsAllOf(candidate.Root(), chosen.Root()) })
+				showing = append(showing, candidate)
+			}
 		}
 	}
-	return listings
+	if len(showing) == 0 {
+		showing = served[:1]
+	}
+	l := r.newListing(showing[0])
+	l.Beside, l.storedIn, l.through = showing[1:], stored, r.distinctVersions()
+	return l
 }
 
-// versionsShowing returns the served versions that show what clients can see of an object stored in v.
-func (r *Replay) versionsShowing(v *schema.Version, stored []*schema.Version) []*schema.Version {
-	served := r.old.Served()
-	if r.old.ConvertsByWebhook() {
-		if v.Served {
-			return []*schema.Version{v}
+// listingsByStoredVersion plans a list through each version that may hold objects, for when the old CRD has a
+// conversion webhook and what takes its place can be modelled.
+func (r *Replay) listingsByStoredVersion() []*Listing {
+	var listings []*Listing
+	for _, storedIn := range r.storedVersions() {
+		v := storedIn
+		if !v.Served {
+			v = r.old.Served()[0]
 		}
-		return served[:1]
-	}
-	for _, wanted := range [][]*schema.Version{stored, {v}} {
-		i := slices.IndexFunc(served, func(candidate *schema.Version) bool { return showsAll(candidate, wanted) })
-		if i >= 0 {
-			return served[i : i+1]
+		i := slices.IndexFunc(listings, func(l *Listing) bool { return l.Version == v })
+		if i < 0 {
+			i, listings = len(listings), append(listings, r.newListing(v))
+			listings[i].through = r.distinctVersions()
 		}
+		listings[i].storedIn = append(listings[i].storedIn, storedIn)
 	}
-	var showing []*schema.Version
-	for _, candidate := range served {
-		if !slices.ContainsFunc(showing, func(chosen *schema.Version) bool { return keepsAllOf(chosen.Root(), candidate.Root()) }) {
-			showing = append(showing, candidate)
-		}
-	}
-	return showing
+	return listings
 }
 
 // listingsByVersion plans a list for each version that changes, for when only the cluster can convert.
@@ -118,19 +126,19 @@ func (r *Replay) listingsByVersion() []*Listing {
 		listings = append(listings, l)
 	}
 	if r.has(schemadiff.StorageMoved) && r.old.ConvertsByWebhook() {
-		listings[0].Beside = r.convertedVersion(listings[0].Version)
+		listings[0].Beside = r.convertedVersions(listings[0].Version)
 	}
 	return listings
 }
 
-// convertedVersion returns a served version other than v, the new storage version if it can.
-func (r *Replay) convertedVersion(v *schema.Version) *schema.Version {
+// convertedVersions returns at most one served version other than v, the new storage version if it can.
+func (r *Replay) convertedVersions(v *schema.Version) []*schema.Version {
 	others := slices.DeleteFunc(r.old.Served(), func(other *schema.Version) bool { return other == v })
 	if len(others) == 0 {
 		return nil
 	}
 	i := slices.IndexFunc(others, func(other *schema.Version) bool { return other.Name == r.next.Storage().Name })
-	return others[max(i, 0)]
+	return []*schema.Version{others[max(i, 0)]}
 }
 
 // Hidden reports whether a change is to a version that holds objects and that no list can show, because it

@@ -97,7 +97,11 @@ func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Ver
 			written = c.before.read(ctx, through)
 		}
 		value, found := difference.At.Get(c.before.readOther(ctx, written, shownIn))
-		return !found || !jsonvalue.Equal(value, difference.Before) && jsonvalue.Equal(value, difference.After)
+		if !found {
+			return true
+		}
+		wasReplaced := jsonvalue.Equal(value, difference.After) || saysNothing(shownIn, difference.At, value)
+		return wasReplaced && !jsonvalue.Equal(value, difference.Before)
 	}
 	if same := servedVersion(c.replay.old, v.Name); same != nil && !erased(same) {
 		return false
@@ -131,11 +135,7 @@ func harmOfDifference(operation Operation, old, next *schema.Version, difference
 	nextField, _ := next.Root().Follow(difference.At)
 	harm := Harm{Outcome: LosesData, Operation: operation, Version: old.Name, Path: longer(oldField.Steps(), nextField.Steps())}
 
-	// The value may have come from the default of any version that the object was written through or is stored in.
-	saidNothing := slices.ContainsFunc(old.CRD.Versions, func(v *schema.Version) bool {
-		field, undeclared := v.Root().Follow(difference.At)
-		return len(undeclared) == 0 && (v == old || !old.CRD.ConvertsByWebhook()) && holdsOnlyDefaults(field, difference.Before)
-	})
+	saidNothing := saysNothing(old, difference.At, difference.Before)
 	switch {
 	case difference.Kind == roundtrip.Added, difference.Kind == roundtrip.Changed && saidNothing:
 		harm.Outcome = GetsDefault
@@ -154,6 +154,30 @@ func longer(a, b fieldpath.Pointer) fieldpath.Pointer {
 		return b
 	}
 	return a
+}
+
+// saysNothing reports whether a value that a version shows at a place is empty, a default, or a part of one.
+// The default may be that of any version that the object was written through or is stored in.
+func saysNothing(shownIn *schema.Version, at fieldpath.Pointer, value any) bool {
+	versions := shownIn.CRD.Versions
+	if shownIn.CRD.ConvertsByWebhook() {
+		versions = []*schema.Version{shownIn} // The place may be another in the others.
+	}
+	return slices.ContainsFunc(versions, func(v *schema.Version) bool {
+		field, undeclared := v.Root().Follow(at)
+		return len(undeclared) == 0 && holdsOnlyDefaults(field, value) || isPartOfDefault(field, at, value)
+	})
+}
+
+// isPartOfDefault reports whether the default of a field, or of one above it, has a value at a place of the object.
+func isPartOfDefault(field *schema.Node, at fieldpath.Pointer, value any) bool {
+	return field.Nearest(func(holder *schema.Node) bool {
+		if !holder.HasDefault() {
+			return false
+		}
+		part, found := at[len(holder.Path()):].Get(holder.Default.Object)
+		return found && jsonvalue.Equal(part, value)
+	}) != nil
 }
 
 // holdsOnlyDefaults reports whether a value is only defaults and empty lists or maps.

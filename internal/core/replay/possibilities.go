@@ -23,8 +23,11 @@ type possibility struct {
 	withoutDefaults bool
 }
 
-func (l *Listing) possibilities(ctx context.Context, object map[string]any) []possibility {
+func (l *Listing) possibilities(ctx context.Context, object map[string]any, beside []map[string]any) []possibility {
 	r, view := l.replay, l.withEssentialMetadata(object)
+	if r.old.ConvertsByWebhook() {
+		beside = nil
+	}
 	var all []possibility
 	hasPlain := false
 	for _, v := range l.storedIn {
@@ -32,7 +35,7 @@ func (l *Listing) possibilities(ctx context.Context, object map[string]any) []po
 		if r.next.Version(v.Name) == nil {
 			continue
 		}
-		stored, possible := l.storedAs(ctx, view, v)
+		stored, possible := l.storedAs(ctx, view, beside, v)
 		if !possible {
 			continue
 		}
@@ -62,7 +65,7 @@ func (r *Replay) isLeftAlone(stored map[string]any, v *schema.Version) bool {
 }
 
 // storedAs returns what etcd holds if the object is stored in v, and whether it then reads as it was listed.
-func (l *Listing) storedAs(ctx context.Context, view map[string]any, v *schema.Version) (stored map[string]any, possible bool) {
+func (l *Listing) storedAs(ctx context.Context, view map[string]any, beside []map[string]any, v *schema.Version) (stored map[string]any, possible bool) {
 	r := l.replay
 	if v == l.Version && len(r.storedVersions()) == 1 {
 		return view, true
@@ -71,15 +74,49 @@ func (l *Listing) storedAs(ctx context.Context, view map[string]any, v *schema.V
 		return l.convertedByWebhook(ctx, view, v)
 	}
 	stored = maps.Clone(view)
-	stored["apiVersion"] = v.APIVersion()
-	if v.Root().EffectOn(view) == schema.LeavesAlone {
+	for _, other := range beside {
+		stored, _ = union(stored, other).(map[string]any)
+	}
+	stored["apiVersion"], stored["metadata"] = v.APIVersion(), view["metadata"]
+	if v.Root().EffectOn(stored) == schema.LeavesAlone {
 		return stored, true
 	}
 	stored = runtime.DeepCopyJSON(stored)
 	v.Root().PruneStored(stored)
-	server := apiserver.Server{CRD: r.old}
-	read, err := server.Read(ctx, stored, l.Version)
-	return stored, err == nil && jsonvalue.Equal(read, view)
+	readsAs := func(through *schema.Version, listed map[string]any) bool {
+		read, err := apiserver.Server{CRD: r.old}.Read(ctx, stored, through)
+		return err == nil && len(differences(through, listed, read)) == 0
+	}
+	for i, other := range beside {
+		if !readsAs(l.Beside[i], other) {
+			return nil, false
+		}
+	}
+	return stored, readsAs(l.Version, view)
+}
+
+// union joins two views of one value, each of which lacks what its version prunes. It changes neither.
+func union(first, second any) any {
+	switch container := first.(type) {
+	case nil:
+		return second
+	case map[string]any:
+		joined := maps.Clone(container)
+		others, _ := second.(map[string]any)
+		for key, other := range others {
+			joined[key] = union(container[key], other)
+		}
+		return joined
+	case []any:
+		joined := slices.Clone(container)
+		others, _ := second.([]any)
+		for i := range min(len(joined), len(others)) {
+			joined[i] = union(joined[i], others[i])
+		}
+		return joined
+	default:
+		return first
+	}
 }
 
 // withEssentialMetadata leaves out the metadata that validation does not read, often most of an object.

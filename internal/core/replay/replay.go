@@ -82,14 +82,14 @@ func (r *Replay) has(kind schemadiff.Kind) bool {
 // CallsWebhook reports whether objects are sent through the conversion webhook.
 func (r *Replay) CallsWebhook() bool { return r.webhook != nil }
 
-// Try replays one object, as it reads through l.Version, and leaves it unchanged. beside is the same object
-// through l.Beside, or nil. The error is that of the conversion webhook.
-func (l *Listing) Try(ctx context.Context, object, beside map[string]any) error {
+// Try replays one object, as it reads through l.Version, and leaves it unchanged. beside has the same object
+// through each of l.Beside, or nil where that list lacks it. The error is that of the conversion webhook.
+func (l *Listing) Try(ctx context.Context, object map[string]any, beside []map[string]any) error {
 	r := l.replay
 	if r.webhook != nil {
 		r.webhook.forget()
 	}
-	harms := l.compareEachPossibility(ctx, object)
+	harms := l.compareEachPossibility(ctx, object, beside)
 	harms = append(harms, r.removedManagers(object)...)
 	harms = append(harms, l.lostInNewStorage(object, beside)...)
 	if ctx.Err() != nil {
@@ -103,8 +103,8 @@ func (l *Listing) Try(ctx context.Context, object, beside map[string]any) error 
 }
 
 // compareEachPossibility returns the harms to an object however it is stored, the certain ones first.
-func (l *Listing) compareEachPossibility(ctx context.Context, object map[string]any) []Harm {
-	possibilities := l.possibilities(ctx, object)
+func (l *Listing) compareEachPossibility(ctx context.Context, object map[string]any, beside []map[string]any) []Harm {
+	possibilities := l.possibilities(ctx, object, beside)
 	var harms []Harm
 	occurrences := map[harmKey]int{}
 	for _, stored := range possibilities {

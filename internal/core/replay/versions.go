@@ -64,7 +64,7 @@ func keepsAllOf(wide, narrow *schema.Node) bool {
 	if wide == narrow {
 		return true
 	}
-	if narrow.KeepsUnknown() && !wide.KeepsUnknown() || narrow.AdditionalProperties != nil && wide.Closed() {
+	if narrow.Nullable && !wide.Nullable || narrow.KeepsUnknown() && !wide.KeepsUnknown() || narrow.AdditionalProperties != nil && wide.Closed() {
 		return false
 	}
 	keeps := func(twin, field *schema.Node) bool {

@@ -77,11 +77,12 @@ func (l *Listing) convertedByWebhook(ctx context.Context, view map[string]any, v
 
 // lostInNewStorage finds, without calling the webhook, the values that a move of storage loses: those that
 // the new storage version does not declare, if its view of the object has nothing else that could stand for them.
-func (l *Listing) lostInNewStorage(object, beside map[string]any) (harms []Harm) {
+func (l *Listing) lostInNewStorage(object map[string]any, others []map[string]any) (harms []Harm) {
 	storage := l.replay.next.Storage()
-	if beside == nil || l.Beside.Name != storage.Name {
+	if !l.replay.old.ConvertsByWebhook() || len(others) == 0 || others[0] == nil || l.Beside[0].Name != storage.Name {
 		return nil
 	}
+	beside := others[0]
 	for _, key := range []string{"labels", "annotations"} {
 		before, _ := fieldpath.Pointer{"metadata", key}.Get(object)
 		after, _ := fieldpath.Pointer{"metadata", key}.Get(beside)
@@ -91,7 +92,7 @@ func (l *Listing) lostInNewStorage(object, beside map[string]any) (harms []Harm)
 	}
 	changes := differences(l.Version, object, beside)
 	// A field that the version gains may be where the webhook puts a value, which is pruned today.
-	gainsFields := !keepsAllOf(l.Beside.Root(), storage.Root())
+	gainsFields := !keepsAllOf(l.Beside[0].Root(), storage.Root())
 	if gainsFields || slices.ContainsFunc(changes, func(d roundtrip.Difference) bool { return d.After != nil }) {
 		return nil
 	}
