@@ -79,7 +79,7 @@ func (u *update) unverifiedFinding(c *replay.Change) (check.Finding, bool) {
 		return f, false
 	case list != nil:
 		f.Message += ", and " + list.shortfall(u.Options)
-		if errors.Is(list.err, errServesNothing) && !u.MayHideObjects {
+		if errors.Is(list.err, errServesNothing) && !u.MayHideObjects || c.From != "" && u.lacksOnlyNewVersions(list) {
 			f.Severity = check.Warning
 		}
 	case u.tried() > 0 && u.replay.Hidden(c):
@@ -95,6 +95,13 @@ func (u *update) unverifiedFinding(c *replay.Change) (check.Finding, bool) {
 		f.Affected = u.affected(&tally.Objects{})
 	}
 	return f, true
+}
+
+// lacksOnlyNewVersions reports whether a list passed over nothing but objects of versions that the update
+// adds. Examples often are, and no such object can be stored yet.
+func (u *update) lacksOnlyNewVersions(list *listing) bool {
+	missing, onlyVersions := errors.AsType[replay.MissingVersionsError](list.err)
+	return onlyVersions && !slices.ContainsFunc(missing, func(name string) bool { return schema.Of(u.next).Version(name) == nil })
 }
 
 // harmlessFinding reports a change that is no reason to deny the update, if there is anything to say of it.

@@ -112,6 +112,11 @@ func TestClustersWithAHistory(t *testing.T) {
 			versions(version("v1", "served storage", zone), version("v2", "served", size), version("v3", "", zone)),
 			[]string{"v1"}, views{"v1": named + "spec: {zone: b}"}, "upgrade-data-lost spec.zone",
 		},
+		"the webhook goes, and the preferred version lacks a field": {
+			withWebhook(versions(version("v1", "served storage", zone), version("v2", "served", region))),
+			versions(version("v1", "served storage", zone), version("v2", "served", region)),
+			[]string{"v1"}, views{"v1": named + "spec: {zone: a}"}, "upgrade-data-lost spec.zone",
+		},
 		"the default shows that the object has moved": {
 			versions(version("v1", "served", size+immutable), version("v2", "served storage", zoneDefault+immutable)),
 			versions(version("v1", "", size+immutable), version("v2", "served storage", zoneDefault+immutable)),
@@ -238,6 +243,20 @@ func TestAnInvalidStatusIsAnErrorOnlyIfAWriteFails(t *testing.T) {
 		report := upgrade.Review(t.Context(), fixture.DecodeFor(t, before, release), fixture.DecodeFor(t, after, release), options)
 		if len(report.Findings) != 1 || report.Findings[0].Severity != want || report.Findings[0].Check != "upgrade-object-invalid" {
 			t.Errorf("%s: got %s, want one %s", release, lines(report), want)
+		}
+	}
+}
+
+func TestExamplesOfANewVersionAreNoReasonToDenyIt(t *testing.T) {
+	const size, zone = "properties: {size: {type: integer}}", "properties: {zone: {type: string}}"
+	old := fixture.Decode(t, fixture.Fragment(t, versions(version("v1", "served storage", size))))
+	next := fixture.Decode(t, fixture.Fragment(t, versions(version("v1", "served storage", size), version("v2", "served", zone))))
+	for written, want := range map[string]string{"v2": "", "v1": "upgrade-data-lost spec.size", "v9": "upgrade-unverified spec.size"} {
+		example := fixture.Widget("w", map[string]any{"size": int64(1)})
+		example["apiVersion"] = "example.com/" + written
+		cluster := upgrade.Cluster{Objects: upgrade.Supplied([]map[string]any{example})}
+		if got := errorsOf(upgrade.Review(t.Context(), old, next, upgrade.Options{Cluster: cluster})); got != want {
+			t.Errorf("with an object of %s: got %q, want %q", written, got, want)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/replay"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
@@ -37,7 +38,7 @@ func (s supplied) Pages(ctx context.Context, c *crd.CRD, version string, size in
 		for i, object := range objects {
 			read, err := storeAndRead(ctx, object, schema.Of(c).Version(version))
 			if err != nil {
-				failure = err
+				failure = replay.WorseFailure(failure, err)
 			} else {
 				page.Items = append(page.Items, read)
 			}
@@ -60,11 +61,14 @@ func storeAndRead(ctx context.Context, object map[string]any, through *schema.Ve
 	server := apiserver.Server{CRD: through.CRD}
 	written, err := server.VersionOf(object)
 	if err != nil {
-		return nil, fmt.Errorf("an object is written in a version that the old CRD lacks: %w", err)
+		return nil, replay.MissingVersionsError{(&unstructured.Unstructured{Object: object}).GroupVersionKind().Version}
 	}
 	stored := runtime.DeepCopyJSON(object)
 	written.Root().PruneStored(stored)
 	written.Root().ApplyDefaults(stored)
+	if written == through && through.Storage && !through.Tree().DefaultsMayBePruned() {
+		return stored, nil
+	}
 	if through.CRD.ConvertsByWebhook() {
 		if !written.SharesSchema(through) {
 			return nil, unconvertibleError{from: written.Name, to: through.Name}

@@ -13,6 +13,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/core/replay"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/upgrade"
 )
@@ -71,7 +72,7 @@ func (s *fileStore) Pages(ctx context.Context, c *crd.CRD, version string, size 
 			for page, err := range upgrade.Supplied(objects).Pages(ctx, c, version, size) {
 				page.Remaining += int64(len(rest))
 				if err != nil {
-					failure = err
+					failure = replay.WorseFailure(failure, err)
 				} else if !yield(page, nil) {
 					return
 				}

@@ -15,6 +15,9 @@ import (
 
 // lossesOnRead finds the values that a read showed under the old CRD and does not show under the new.
 func (c *comparison) lossesOnRead(ctx context.Context) (harms []Harm) {
+	if !c.replay.changesReads {
+		return nil
+	}
 	for _, old := range c.replay.old.Served() {
 		before := c.before.read(ctx, old)
 		next := c.replay.next.Version(old.Name)
@@ -92,9 +95,12 @@ func (c *comparison) erasedBy(ctx context.Context, v, old *schema.Version) (harm
 func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Version, difference roundtrip.Difference) bool {
 	erased := func(through *schema.Version) bool {
 		written := c.before.written(ctx, through)
-		if written == nil {
+		if written == nil && !c.replay.old.ConvertsByWebhook() {
 			// The write was refused. What counts is whether it would have kept the value.
 			written = c.before.read(ctx, through)
+		}
+		if written == nil {
+			return false // A webhook is taken to have kept everything.
 		}
 		value, found := difference.At.Get(c.before.readOther(ctx, written, shownIn))
 		if !found {

@@ -36,7 +36,9 @@ type Replay struct {
 	// same has the rules of the new CRD that the update leaves alone.
 	same map[*schema.Rule]bool
 	// changesDefaults is set if a default may be changed or removed. A change of type stands for all that goes with it.
-	changesDefaults, addsRules bool
+	changesDefaults bool
+	// changesReads is set unless every object reads as before, and addsRules if a rule is new or may see other values.
+	changesReads, addsRules bool
 }
 
 // Change is a change of the CRD, with what it does to the stored objects.
@@ -63,6 +65,7 @@ func New(old, next *schema.CRD, changes []schemadiff.Change, options Options) *R
 	}
 	for _, c := range changes {
 		r.changesDefaults = r.changesDefaults || c.Kind == schemadiff.Default && c.Old != nil || c.Keyword == "type"
+		r.changesReads = r.changesReads || !leavesReadsAlone(c)
 		r.addsRules = r.addsRules || c.Rule != nil
 	}
 	needsWebhook := r.has(schemadiff.StorageMoved) || r.has(schemadiff.VersionAdded) || r.has(schemadiff.Conversion)

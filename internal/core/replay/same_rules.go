@@ -20,7 +20,7 @@ func (r *Replay) sameRules(changes []schemadiff.Change) map[*schema.Rule]bool {
 	altered, holdsAltered := map[string]bool{}, map[string]bool{}
 	for _, c := range changes {
 		switch {
-		case c.Kind == schemadiff.Clients, c.Kind == schemadiff.StorageMoved, c.Kind == schemadiff.Schema && onlyConstrains(c.Keyword):
+		case leavesReadsAlone(c):
 		case c.Kind == schemadiff.Schema, c.Kind == schemadiff.Default:
 			altered[c.Path.String()] = true
 			for depth := range len(c.Path) + 1 {
@@ -44,12 +44,14 @@ func (r *Replay) sameRules(changes []schemadiff.Change) map[*schema.Rule]bool {
 	return same
 }
 
-// onlyConstrains reports whether a keyword decides which values are valid, and not what a rule sees of them.
-func onlyConstrains(keyword string) bool {
-	return slices.Contains([]string{
-		"enum", "required", "pattern", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems",
-		"minProperties", "maxProperties", "allOf", "anyOf", "oneOf", "not", schema.RuleKeyword,
-	}, keyword)
+// constraints are the keywords that decide which values are valid, and not what a read or a rule sees of them.
+var constraints = []string{
+	"enum", "required", "pattern", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems",
+	"minProperties", "maxProperties", "allOf", "anyOf", "oneOf", "not", schema.RuleKeyword,
+}
+
+func leavesReadsAlone(c schemadiff.Change) bool {
+	return c.Kind == schemadiff.Clients || c.Kind == schemadiff.StorageMoved || c.Kind == schemadiff.Schema && slices.Contains(constraints, c.Keyword)
 }
 
 // mostValuesOfCheapObject is the size from which all rules run beside a new one, since they share one budget of cost.
@@ -62,7 +64,7 @@ func (c *comparison) skipSameRules(ctx context.Context) {
 		return
 	}
 	for _, v := range c.through {
-		if !sharesContent(c.before.read(ctx, r.old.Version(v.Name)), c.after.read(ctx, v)) {
+		if r.changesReads && !sharesContent(c.before.read(ctx, r.old.Version(v.Name)), c.after.read(ctx, v)) {
 			return
 		}
 	}
