@@ -28,7 +28,7 @@ fail() {
 module=$(cd "$(dirname "${BASH_SOURCE[0]}")/tools" && pwd)
 cache=${CRDGUARD_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/crdguard/tools}
 [[ $cache == /* ]] || cache=$PWD/$cache
-default_tools=(etcd kube-apiserver kube-controller-manager kubectl helm kustomize)
+default_tools=(etcd kube-apiserver kube-controller-manager kubectl helm kustomize controller-gen)
 
 # pinned MODULE prints the version that hack/tools/go.mod requires, without its "v".
 pinned() {
@@ -95,6 +95,7 @@ choose() {
   helm) standalone kubernetes-helm helm.sh/helm/v4/cmd/helm 4.2.0 ;;
   kustomize) standalone kustomize sigs.k8s.io/kustomize/kustomize/v5 5.8.1 ;;
   golangci-lint) standalone golangci-lint github.com/golangci/golangci-lint/v2/cmd/golangci-lint 2.12.2 ;;
+  controller-gen) version=0.23.0 recipe=(from_go sigs.k8s.io/controller-tools/cmd/controller-gen) ;;
   kubectl-validate) version=0.0.4 recipe=(from_go sigs.k8s.io/kubectl-validate) ;;
   kubeconform) version=0.8.0 recipe=(from_go github.com/yannh/kubeconform/cmd/kubeconform) ;;
   *) fail "unknown tool '$tool'; see --help" ;;
