@@ -31,7 +31,7 @@ OLD is a file or folder, or else a Git revision at which the PATHs are read.
   crdguard breaking --against v1.2.0 config/crd/bases --write-baseline breaks.json --reason "Never implemented."`,
 		Args: Needs(PathsArgument),
 	}
-	b := &breakingCommand{Session: NewSession(command, report.Formats...).WithFiles()}
+	b := &breakingCommand{Session: NewSession(command, report.Formats...).WithFiles().WithSource()}
 	command.Flags().StringVar(&b.against, "against", "", "the last release: a `path`, or else a Git revision")
 	command.Flags().StringVar(&b.reason, "reason", "", "why the breaks that --write-baseline adds are meant")
 	command.RunE = b.run

@@ -38,7 +38,7 @@ from --cluster. Objects of other kinds are counted as skipped.`,
   helm template my-chart --include-crds | crdguard check -`,
 		Args: Needs(PathsArgument),
 	}
-	s := NewSession(command, report.Formats...).WithFiles()
+	s := NewSession(command, report.Formats...).WithFiles().WithSource()
 	crds := bindCRDFlags(command, s)
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		input := crds.input(s, paths)

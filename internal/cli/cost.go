@@ -27,7 +27,7 @@ The formats other than text and json hold the findings only.`,
 		Example: "  crdguard cost config/crd",
 		Args:    Needs(PathsArgument),
 	}
-	s := NewSession(command, report.Formats...).WithFiles()
+	s := NewSession(command, report.Formats...).WithFiles().WithSource()
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		files := s.Find(paths...)
 		var costs []rules.SchemaCost

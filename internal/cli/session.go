@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdguard/crdguard/internal/cli/gosource"
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
@@ -38,6 +39,10 @@ type Session struct {
 
 	// fleet lets --context repeat.
 	fleet bool
+
+	// source is the value of --source, and goTypes what Run finds there.
+	source  string
+	goTypes *gosource.Tree
 
 	stdinUsed bool
 	// findErr is the first error of Find.
@@ -103,6 +108,9 @@ func (s *Session) Run(work func(*run.Runner) error, write func(*report.Report) e
 	if err != nil {
 		return err
 	}
+	if s.goTypes, err = s.openSource(); err != nil {
+		return err
+	}
 	out := report.NewCollector(filter)
 	started := time.Now()
 	if s.UseCluster {
@@ -117,7 +125,7 @@ func (s *Session) Run(work func(*run.Runner) error, write func(*report.Report) e
 }
 
 func (s *Session) newRunner(out *report.Collector, options engine.Options) *run.Runner {
-	return &run.Runner{Engine: engine.New(options), Out: out, Namespace: s.kubectl.overrides.Context.Namespace, AllowEmpty: s.allowEmpty}
+	return &run.Runner{Engine: engine.New(options), Out: out, Namespace: s.kubectl.overrides.Context.Namespace, AllowEmpty: s.allowEmpty, Source: s.goTypes}
 }
 
 func (s *Session) filter() (filter report.Filter, err error) {

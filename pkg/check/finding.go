@@ -16,6 +16,8 @@ type Finding struct {
 	Note string `json:"note,omitempty"`
 	// Help says what to change.
 	Help string `json:"help,omitempty"`
+	// Fix is set by crdguard check, for a finding that an edit removes.
+	Fix *Fix `json:"fix,omitempty"`
 
 	CRD     string `json:"crd,omitempty"`
 	Version string `json:"version,omitempty"`
@@ -32,6 +34,8 @@ type Finding struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
+	// Source is filled by a caller that has the Go types of the CRD.
+	Source *Source `json:"source,omitempty"`
 
 	// Object is set when the finding is about one custom resource.
 	Object *Object `json:"object,omitempty"`

@@ -210,6 +210,7 @@ func (c *Collector) Report() *Report {
 	defer c.mu.Unlock()
 	report := c.report
 	slices.SortFunc(report.Findings, compareFindings)
+	report.foldBySource()
 	for _, kind := range slices.Sorted(maps.Keys(c.skipped)) {
 		report.SkippedKinds = append(report.SkippedKinds, SkippedKind{kind, c.skipped[kind]})
 	}

@@ -54,7 +54,7 @@ type detail struct{ label, text string }
 func (f *Finding) details() []detail {
 	all := slices.Concat([]detail{{"note", f.Note}}, affected(f.Affected), []detail{{"witness", witness(f.Witness)}, {"help", f.Help}})
 	var details []detail
-	for _, d := range all {
+	for _, d := range append(all, f.sourceDetails()...) {
 		if d.text != "" {
 			details = append(details, detail{d.label, text.Printable(d.text)})
 		}

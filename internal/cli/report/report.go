@@ -23,6 +23,8 @@ type Report struct {
 	// ByCRD is set by an audit.
 	ByCRD    []CRDSummary `json:"byCRD,omitempty"`
 	Baseline *BaselineUse `json:"baseline,omitempty"`
+	// WithoutSource names the CRDs for which --source has no Go type.
+	WithoutSource []string `json:"withoutSource,omitempty"`
 	// Incomplete says why parts of the work were not done.
 	Incomplete []string `json:"incomplete,omitempty"`
 
@@ -49,6 +51,11 @@ type Finding struct {
 	// Context is set in a report on several clusters.
 	Context string `json:"context,omitempty"`
 	Excerpt string `json:"-"`
+	// Also holds the same check's other findings at the same line of Go.
+	Also []Repeat `json:"also,omitempty"`
+
+	// generated is the place in the CRD of a finding that is shown at its place in Go.
+	generated string
 }
 
 // Summary counts what was reviewed and found, including findings too mild to be listed.
@@ -131,6 +138,9 @@ var Formats = []Format{Text, JSON, SARIF, JUnit, GitHub, Markdown}
 func (r *Report) Write(to io.Writer, format Format, palette Palette) error {
 	// A buffered writer keeps its first error for Flush.
 	out := bufio.NewWriter(to)
+	if format != JSON && format != JUnit {
+		r = r.atSources()
+	}
 	var err error
 	switch format {
 	case Text:
@@ -192,6 +202,7 @@ func (r *Report) remarks() []string {
 		}
 		remarks = append(remarks, remark)
 	}
+	remarks = append(remarks, r.sourceRemarks()...)
 	for _, cause := range r.Incomplete {
 		remarks = append(remarks, "Incomplete: "+text.Printable(cause))
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 
+	"github.com/crdguard/crdguard/internal/cli/gosource"
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cluster"
@@ -34,6 +35,8 @@ type Runner struct {
 	Namespace string
 	// AllowEmpty turns ErrEmpty off.
 	AllowEmpty bool
+	// Source is nil unless findings are to point at Go types.
+	Source *gosource.Tree
 
 	catalog catalog
 	// keptBytes counts towards maxKeptBytes.
@@ -166,7 +169,7 @@ func (r *Runner) reviewCRD(review reviewer) visitor {
 			e.found[verdict.Findings[i].Identity()] = true
 		}
 		r.Out.Tried(verdict.ObjectsTried)
-		return r.Out.AddIn(document.Origin, append(findings, verdict.Findings...))
+		return r.addFindings(document, append(findings, verdict.Findings...))
 	}
 }
 
