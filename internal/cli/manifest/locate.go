@@ -27,6 +27,12 @@ func (o Origin) Locate(pointers []fieldpath.Pointer) ([]Position, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The items of a List share the whole tree, and an alias can lead into any block.
+	if o.list == nil && o.part.syntax == yamlSyntax && !mayHaveAlias(source.text) {
+		if root, err := treeOfYAML(withoutOtherBlocks(source.text, pointers)); err == nil {
+			source.tree = func() *yaml.Node { return root }
+		}
+	}
 	positions := make([]Position, len(pointers))
 	for i, pointer := range pointers {
 		positions[i] = source.locate(o.item.Key(pointer...))

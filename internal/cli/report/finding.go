@@ -52,7 +52,7 @@ func joinWords(separator string, words ...string) string {
 type detail struct{ label, text string }
 
 func (f *Finding) details() []detail {
-	all := slices.Concat([]detail{{"note", f.Note}}, affected(f.Affected), []detail{{"witness", witness(f.Witness)}, {"help", f.Help}})
+	all := slices.Concat([]detail{{"note", f.Note}}, affected(f.Affected), f.witnesses(), []detail{{"help", f.Help}})
 	var details []detail
 	for _, d := range append(all, f.sourceDetails()...) {
 		if d.text != "" {
@@ -97,6 +97,22 @@ func affected(a *check.Affected) []detail {
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
 		names := slices.Sorted(slices.Values(byNamespace[namespace]))
 		details = append(details, detail{"affected", joinWords(": ", namespace, strings.Join(names, ", "))})
+	}
+	return details
+}
+
+// witnesses has a line for each write of the witness.
+func (f *Finding) witnesses() []detail {
+	if len(f.WitnessSteps) == 0 {
+		return []detail{{"witness", witness(f.Witness)}}
+	}
+	details := make([]detail, len(f.WitnessSteps))
+	for i, step := range f.WitnessSteps {
+		verb := "update"
+		if i == 0 {
+			verb = "create"
+		}
+		details[i] = detail{"witness", fmt.Sprintf("%d. %s %s", i+1, verb, witness(step))}
 	}
 	return details
 }
