@@ -9,7 +9,7 @@ inputs:
     description: Files or folders to check, one a line.
     required: true
   config:
-    description: The policy file. Without it, .crdguard.yaml is used if it exists.
+    description: The policy file. Without it, .crdguard.yaml or .crdguard.yml is used if it exists.
   format:
     description: github, text, json, sarif or junit.
     default: github

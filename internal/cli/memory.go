@@ -14,6 +14,8 @@ const (
 	garbagePercent = 400
 	// roomyBytes is the memory up to which that holds.
 	roomyBytes = 448 << 20
+	// leastRoomBytes is the least that the limit leaves for garbage and for the runtime's own needs.
+	leastRoomBytes = 72 << 20
 )
 
 // tuneCollector trades memory for time while there is little of it in use, unless the user has chosen.
@@ -26,11 +28,16 @@ var tuneCollector = sync.OnceFunc(func() {
 
 // followLiveHeap sets the memory limit, now and after each collection. A fixed one would thrash on a large input.
 func followLiveHeap() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetMemoryLimit(memoryLimit(live[0].Value.Uint64()))
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
+	debug.SetMemoryLimit(memoryLimit(int64(heap[0].Value.Uint64()), int64(heap[1].Value.Uint64())))
 	// The next collection finds this object unused.
 	runtime.AddCleanup(new(*byte), func(struct{}) { followLiveHeap() }, struct{}{})
 }
 
-func memoryLimit(liveBytes uint64) int64 { return max(roomyBytes, int64(1.5*float64(liveBytes))) }
+// memoryLimit gives room for garbage by the bytes that hold pointers. Text costs a collection nothing, so the
+// files and the output that wait in memory earn none.
+func memoryLimit(live, withPointers int64) int64 {
+	room := max(leastRoomBytes, withPointers*garbagePercent/100)
+	return max(min(live+room, roomyBytes), live*3/2)
+}

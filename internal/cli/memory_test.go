@@ -21,5 +21,14 @@ func TestMemoryLimitFollowsTheLiveHeap(t *testing.T) {
 	large := make([]byte, roomyBytes)
 	await("rise above a large heap", func(limit int64) bool { return limit >= roomyBytes*3/2 })
 	runtime.KeepAlive(large)
-	await("fall back", func(limit int64) bool { return limit == roomyBytes })
+	await("fall back", func(limit int64) bool { return limit <= roomyBytes })
+}
+
+func TestOnlyValuesWithPointersEarnRoomForGarbage(t *testing.T) {
+	const mebibyte = 1 << 20
+	for _, test := range []struct{ live, withPointers, want int64 }{{40, 5, 112}, {40, 40, 200}, {200, 200, 448}, {1000, 1000, 1500}} {
+		if got := memoryLimit(test.live*mebibyte, test.withPointers*mebibyte) / mebibyte; got != test.want {
+			t.Errorf("%+v: got %d MiB", test, got)
+		}
+	}
 }

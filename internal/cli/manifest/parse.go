@@ -97,7 +97,13 @@ func syntaxFault(text string, err error) *fault {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		language = "JSON or YAML"
 	}
-	return newFault("syntax", "this is not valid "+language+": "+cause).onLine(line, 0)
+	return newFault("syntax", "this is not valid "+language+": "+cause).onLine(line, 0).with(helpByCause[cause])
+}
+
+// helpByCause explains the library's messages that a reader cannot act on.
+var helpByCause = map[string]string{
+	"found character that cannot start any token": "indent with spaces and not tabs, and quote a value that starts with a backtick, @ or %",
+	"control characters are not allowed":          "save the file as UTF-8 text",
 }
 
 func valueFault(err error) *fault {

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/upgrade"
@@ -107,12 +110,19 @@ func (s *storedReader) mistakenKind(document *manifest.Document) string {
 		return fmt.Sprintf("a %s does not hold whole objects; %s", kind.Kind, exportHelp)
 	case hasItems && document.Text("metadata", "name") == "":
 		return fmt.Sprintf("this has items, and its kind %s does not end in List", kind.Kind)
+	case !couldBeServed(kind):
+		return fmt.Sprintf("no cluster can hold the kind %+q of the group %+q", kind.Kind, kind.Group)
 	}
 	kind.Group = strings.ToLower(kind.Group)
 	if meant := s.catalog.meantKind(kind); meant != "" {
 		return fmt.Sprintf("no CRD has the kind %s; did you mean %s.%s?", document.Kind.GroupKind(), meant, kind.Group)
 	}
 	return ""
+}
+
+func couldBeServed(kind runtimeschema.GroupKind) bool {
+	validGroup := kind.Group == "" || len(validation.IsDNS1123Subdomain(strings.ToLower(kind.Group))) == 0
+	return validGroup && len(validation.IsDNS1035Label(strings.ToLower(kind.Kind))) == 0
 }
 
 // checkNothingMissed refuses what only looks like "no objects". An empty List or an empty folder says that.
