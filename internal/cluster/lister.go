@@ -20,7 +20,7 @@ const (
 	// An object can take a kilobyte or a megabyte, and a request can only be limited by count. So the first
 	// asks for few, and each later one for as many as would fill responseBytes if they were like the last.
 	// That spares the API server. Our own memory does not depend on it.
-	firstLimit    = 20
+	firstLimit    = 5
 	responseBytes = 4 << 20
 
 	// batchBytes limits a batch of more than one object.

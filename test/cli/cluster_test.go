@@ -219,7 +219,7 @@ func testClient(t *testing.T, plane *controlplane.Plane) {
 	for page, err := range client.Pages(ctx, installed, "v1", 25) {
 		pages = append(pages, [2]int64{int64(len(must(page, err).Items)), page.Remaining})
 	}
-	if want := [][2]int64{{20, 40}, {25, 15}, {15, 0}}; !slices.Equal(pages, want) {
+	if want := [][2]int64{{5, 55}, {25, 30}, {25, 5}, {5, 0}}; !slices.Equal(pages, want) {
 		t.Errorf("pages and what remained: %v, want %v", pages, want)
 	}
 

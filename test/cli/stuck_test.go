@@ -72,13 +72,14 @@ func TestStuckCluster(t *testing.T) {
 	plane := controlplane.New(t, controlplane.Options{})
 	webhook := conversion.New(t, plane, "default", "convert")
 	for name, test := range map[string]func(*testing.T, *controlplane.Plane){
-		"a conversion webhook that is down": func(t *testing.T, plane *controlplane.Plane) { testConversionDown(t, plane, webhook) },
-		"a stored version that is gone":     testVersionGone,
-		"stale managedFields":               testStaleManagedFields,
-		"a token left behind":               testTokenLeft,
-		"deletions that wait":               testDeletionsThatWait,
-		"a list that fails":                 func(t *testing.T, plane *controlplane.Plane) { testFailingList(t, plane, webhook) },
-		"a fleet":                           testFleet,
+		"a conversion webhook that is down":       func(t *testing.T, plane *controlplane.Plane) { testConversionDown(t, plane, webhook) },
+		"a conversion webhook that loses a field": func(t *testing.T, plane *controlplane.Plane) { testLossyConversion(t, plane, webhook) },
+		"a stored version that is gone":           testVersionGone,
+		"stale managedFields":                     testStaleManagedFields,
+		"a token left behind":                     testTokenLeft,
+		"deletions that wait":                     testDeletionsThatWait,
+		"a list that fails":                       func(t *testing.T, plane *controlplane.Plane) { testFailingList(t, plane, webhook) },
+		"a fleet":                                 testFleet,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, plane) })
 	}
@@ -100,6 +101,29 @@ func testConversionDown(t *testing.T, plane *controlplane.Plane, webhook *conver
 	f := only(t, reportOf(t, plane.Client, 1, "", "audit", name), about(name))
 	if f.Check != "stored-objects-unreadable" || f.Version != "v2" || !strings.Contains(f.Help, "crdguard apply") {
 		t.Errorf("got %+v", f)
+	}
+}
+
+// renamed returns a manifest about Widgets as one about Gadgets.
+func renamed(manifest map[string]any) string {
+	return strings.NewReplacer("Widget", "Gadget", "widget", "gadget").Replace(string(must(json.Marshal(manifest))))
+}
+
+func testLossyConversion(t *testing.T, plane *controlplane.Plane, webhook *conversion.Webhook) {
+	apply(t, plane, renamed(webhook.Widgets("v1", "v1")))
+	store(t, plane, "Gadget", 2, func(int) string { return "{size: 1, note: kept}" })
+	moved, proxied := renamed(webhook.Widgets("v2", "v1", "v2")), conversion.Serve(t, webhook.Proxy(t, plane.Client))
+	reportOf(t, proxied, 0, moved, "diff", "--cluster", "-")
+
+	webhook.Set(conversion.Lossy)
+	defer webhook.Set(conversion.Faithful)
+	isError := func(f report.Finding) bool { return f.Severity == check.Error }
+	if f := only(t, reportOf(t, proxied, 1, moved, "diff", "--cluster", "-"), isError); f.Field != "spec.note" || f.Affected.Count != 2 {
+		t.Errorf("got %+v", f)
+	}
+	// The real proxy has no route to the webhook.
+	if got := reportOf(t, plane.Client, 0, moved, "diff", "--cluster", "-"); got.Summary.Warnings == 0 {
+		t.Errorf("a webhook that could not be tried gave %+v", got)
 	}
 }
 
@@ -208,7 +232,7 @@ func testFailingList(t *testing.T, plane *controlplane.Plane, webhook *conversio
 	}
 	failures.Store(100)
 	got := crdguard(t, flaky, "", "audit", name, "--fail-on", "never")
-	if got.status != 2 || !strings.Contains(got.Stdout, "20+") || !strings.Contains(got.Stderr, "leader changed") {
+	if got.status != 2 || !strings.Contains(got.Stdout, "5+") || !strings.Contains(got.Stderr, "leader changed") {
 		t.Errorf("a lasting fault gave %+v", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/cli/serviceproxy"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -61,6 +62,9 @@ func (r *Runner) Diff(ctx context.Context, in DiffInput) error {
 func (r *Runner) clusterForDiff(ctx context.Context, in DiffInput) (cluster upgrade.Cluster, err error) {
 	if r.Cluster != nil {
 		cluster = r.Cluster.Upgrade()
+		if cluster.Converter, err = serviceproxy.New(r.Config); err != nil {
+			return cluster, err
+		}
 	}
 	if in.Objects != nil {
 		cluster.Objects, err = r.readStoredObjects(ctx, in.ObjectPaths, in.Objects)
