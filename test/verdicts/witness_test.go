@@ -23,13 +23,14 @@ import (
 )
 
 func TestWitnessesOfTheCasesAndOfGeneratedCRDs(t *testing.T) {
+	s := newServer(t)
 	var manifests []map[string]any
 	for _, c := range fixture.Cases(t) {
-		if !c.Rejected && !c.NeedsCluster {
+		// An earlier release refuses more of the cases.
+		if !c.Rejected && !c.NeedsCluster && s.tryCRD(t, c.Manifest(t, "crd")) == nil {
 			manifests = append(manifests, inOwnGroup(c.Manifest(t, "crd"), len(manifests)))
 		}
 	}
-	s := newServer(t)
 	for seed := 0; len(manifests) < 260; seed++ {
 		manifest := inOwnGroup(fixture.WithSpec(fixture.NewGenerator(seed).Object(3)), len(manifests))
 		if c := s.decode(t, manifest); len(refusals(t, s.engine, manifest)) == 0 && slices.ContainsFunc(s.engine.Check(c), func(f check.Finding) bool { return f.Severity > check.Note }) {
