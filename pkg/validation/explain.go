@@ -75,7 +75,8 @@ func locate(c *schema.CRD, at fieldpath.Pointer) (v *schema.Version, n *schema.N
 	if !rest.Within(fieldpath.Pointer{"schema", "openAPIV3Schema"}) {
 		return v, nil, rest
 	}
-	for n, rest = v.Root(), rest[2:]; len(rest) > 0; {
+	n, rest = v.Root(), rest[2:]
+	for len(rest) > 0 {
 		switch {
 		case rest[0] == "items" && n.Item != nil:
 			n, rest = n.Item, rest[1:]

@@ -62,7 +62,10 @@ func Object(c *schema.CRD, object, old map[string]any) (apiserver.Outcome, []che
 	for _, err := range errs {
 		at := fieldpath.Resolve(outcome.Stored, err.Field)
 		f := about.finding(ObjectInvalid, at, v.Root().StepsOf(at), objectMessage(err))
-		f.SetCause(at, strings.TrimPrefix(err.Detail, err.Field+" in body "))
+		f.SetCause(at, strings.TrimPrefix(apiserver.NewestDetail(err), err.Field+" in body "))
+		if isScalePath := strings.HasPrefix(err.Field, "."); isScalePath {
+			f.SetCause(at) // The detail can quote the value.
+		}
 		findings = append(findings, f)
 	}
 	return outcome, findings

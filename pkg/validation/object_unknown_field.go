@@ -2,6 +2,7 @@ package validation
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/pass"
@@ -23,7 +24,7 @@ spec: {wrokers: 2}`,
 }
 
 func unknownField(about *subject, v *schema.Version, at fieldpath.Pointer) check.Finding {
-	f := about.finding(ObjectUnknownField, at, v.Root().StepsOf(at), fmt.Sprintf("unknown field %q", at.String()))
+	f := about.finding(ObjectUnknownField, at, v.Root().StepsOf(at), fmt.Sprintf("unknown field %q", strings.Join(at, ".")))
 	f.SetCause(at)
 	if holder, rest := v.Root().Follow(at); len(rest) == 1 {
 		if known := closest(rest[0], childNames(holder)); known != "" {

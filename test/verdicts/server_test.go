@@ -3,6 +3,7 @@ package verdicts_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,15 +115,19 @@ func (s *server) install(t *testing.T, manifests []map[string]any) {
 		c := s.decode(t, manifest)
 		for _, v := range schema.Of(c).Served() {
 			listers.Go(func() error {
-				return wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
+				err := wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
 					_, err := s.objects(c, v.Name).List(ctx, metav1.ListOptions{})
 					return err == nil, nil
 				})
+				if err != nil {
+					return fmt.Errorf("%s is not served: %w", c.Name(), err)
+				}
+				return nil
 			})
 		}
 	}
 	if err := listers.Wait(); err != nil {
-		t.Fatalf("a CRD is not served: %v", err)
+		t.Fatal(err)
 	}
 	// The API server delays each create by two seconds during a CRD's first five.
 	time.Sleep(5 * time.Second)

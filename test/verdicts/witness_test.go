@@ -28,7 +28,10 @@ func TestWitnessesOfTheCasesAndOfGeneratedCRDs(t *testing.T) {
 	for _, c := range fixture.Cases(t) {
 		// An earlier release refuses more of the cases.
 		if !c.Rejected && !c.NeedsCluster && s.tryCRD(t, c.Manifest(t, "crd")) == nil {
-			manifests = append(manifests, inOwnGroup(c.Manifest(t, "crd"), len(manifests)))
+			manifest := inOwnGroup(c.Manifest(t, "crd"), len(manifests))
+			// With a placeholder there, the CRD is never served.
+			unstructured.RemoveNestedField(manifest, "spec", "conversion", "webhook", "clientConfig", "caBundle")
+			manifests = append(manifests, manifest)
 		}
 	}
 	for seed := 0; len(manifests) < 260; seed++ {

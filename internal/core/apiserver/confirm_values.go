@@ -30,7 +30,7 @@ func (v *validation) embeddedErrors(ctx context.Context) field.ErrorList {
 	for _, err := range errs {
 		identifies := strings.HasSuffix(err.Field, ".apiVersion") || strings.HasSuffix(err.Field, ".kind")
 		if identifies && err.Type == field.ErrorTypeRequired && !v.server.CRD.Release.Has(schema.BareRequired) {
-			err.Detail = "must not be empty"
+			setDetail(err, "must not be empty")
 		}
 	}
 	return errs

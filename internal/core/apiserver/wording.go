@@ -22,10 +22,10 @@ func reword(err *field.Error, release schema.Release) {
 		if strings.HasSuffix(err.Field, "metadata.annotations") {
 			wording = "must have at most $1 bytes"
 		}
-		err.Detail = tooLong.ReplaceAllString(err.Detail, wording)
+		setDetail(err, tooLong.ReplaceAllString(err.Detail, wording))
 	}
 	if (err.Type == field.ErrorTypeTooLong || err.Type == field.ErrorTypeTooMany) && !release.Has(schema.SingularUnits) {
-		err.Detail = oneUnit.ReplaceAllString(err.Detail, "${1}s")
+		setDetail(err, oneUnit.ReplaceAllString(err.Detail, "${1}s"))
 	}
 	if !release.Has(schema.ValuesAsJSON) {
 		showInGoSyntax(err)
@@ -43,6 +43,22 @@ func showInGoSyntax(err *field.Error) {
 		if err.Detail != "" {
 			shown += ": " + err.Detail
 		}
-		err.BadValue, err.Detail = field.OmitValueType{}, shown
+		err.BadValue = field.OmitValueType{}
+		setDetail(err, shown)
 	}
+}
+
+// rewordedFrom starts the Origin of an error whose detail was changed, and is followed by the linked detail.
+const rewordedFrom = "reworded from: "
+
+func setDetail(err *field.Error, detail string) {
+	err.Origin, err.Detail = rewordedFrom+NewestDetail(err), detail
+}
+
+// NewestDetail returns an error's detail as the newest release words it, and so is the same for every release.
+func NewestDetail(err *field.Error) string {
+	if detail, found := strings.CutPrefix(err.Origin, rewordedFrom); found {
+		return detail
+	}
+	return err.Detail
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/cel-go/checker"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	servercel "k8s.io/apiserver/pkg/cel"
 	celcost "k8s.io/apiserver/pkg/cel/library"
 
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -43,11 +44,14 @@ func Runs(r *schema.Rule, bounds schema.Bounds) (runs uint64, repeaters []*schem
 		if supposed, found := bounds[n]; found {
 			limit = &supposed
 		}
-		if bounded = bounded && limit != nil; bounded {
+		if limit == nil {
+			bounded = false
+		} else {
 			runs = MultiplyCost(runs, uint64(max(*limit, 0)))
 		}
 	}
-	if t := declType(r.Node); !bounded && t != nil {
+	t := declType(r.Node)
+	if !bounded && t != nil {
 		runs = uint64(max(celconfig.MaxRequestSizeBytes/(t.MinSerializedSize+1), 0))
 	}
 	return runs, repeaters
@@ -85,26 +89,38 @@ func (s *schemaSizes) EstimateSize(element checker.AstNode) *checker.SizeEstimat
 	}
 	t, n := declType(s.self), s.self
 	for _, step := range element.Path()[1:] {
-		var below *schema.Node
-		switch field := t.Fields[step]; {
-		case step == "@keys":
-			t = t.KeyType
-		case step == "@items", step == "@values":
-			if t = t.ElemType; n != nil {
-				below = n.Element()
-			}
-		case field != nil:
-			if t = field.Type; n != nil {
-				below = n.Selected(step)
-			}
-		default:
-			return nil
-		}
-		if n = below; t == nil {
+		t, n = typeBelow(t, step), nodeBelow(n, step)
+		if t == nil {
 			return nil
 		}
 	}
 	return &checker.SizeEstimate{Max: uint64(max(s.size(n, t.MaxElements), 0))}
+}
+
+// typeBelow follows one step of a path as CEL's estimator writes it, or returns nil.
+func typeBelow(t *servercel.DeclType, step string) *servercel.DeclType {
+	switch field := t.Fields[step]; {
+	case step == "@keys":
+		return t.KeyType
+	case step == "@items", step == "@values":
+		return t.ElemType
+	case field != nil:
+		return field.Type
+	default:
+		return nil
+	}
+}
+
+// nodeBelow is typeBelow in the schema, which has no node for a map's keys.
+func nodeBelow(n *schema.Node, step string) *schema.Node {
+	switch {
+	case n == nil, step == "@keys":
+		return nil
+	case step == "@items", step == "@values":
+		return n.Element()
+	default:
+		return n.Selected(step)
+	}
 }
 
 func (s *schemaSizes) size(n *schema.Node, declared int64) int64 {

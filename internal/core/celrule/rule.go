@@ -1,4 +1,7 @@
 // Package celrule compiles a schema's CEL rules, estimates their cost and runs them, as the API server does.
+//
+// It uses the API server's own CEL environments, types and estimator. It compiles a rule once for all its uses, counts
+// cost only where a limit is within reach, and undoes what came after the CRD's release. Ratcheting is for package apiserver.
 package celrule
 
 import (

@@ -39,10 +39,11 @@ func (p Pointer) Get(value any) (any, bool) {
 	for _, step := range p {
 		switch container := value.(type) {
 		case map[string]any:
-			var found bool
-			if value, found = container[step]; !found {
+			element, found := container[step]
+			if !found {
 				return nil, false
 			}
+			value = element
 		case []any:
 			i, err := strconv.Atoi(step)
 			if err != nil || i < 0 || i >= len(container) {
@@ -61,7 +62,8 @@ func (p Pointer) Get(value any) (any, bool) {
 // where the value has no such key becomes the last step.
 func Resolve(value any, path string) Pointer {
 	var at Pointer
-	for path = strings.TrimPrefix(path, "."); path != "" && path != "<nil>"; {
+	path = strings.TrimPrefix(path, ".")
+	for path != "" && path != "<nil>" {
 		key, rest, found := nextStep(value, path)
 		if !found {
 			if strings.HasPrefix(path, "[") && strings.HasSuffix(path, "]") {
@@ -71,6 +73,9 @@ func Resolve(value any, path string) Pointer {
 		}
 		value, _ = Pointer{key}.Get(value)
 		at, path = append(at, key), strings.TrimPrefix(rest, ".")
+		if rest == "." {
+			return append(at, "") // The last key is empty.
+		}
 	}
 	return at
 }
@@ -79,7 +84,8 @@ func Resolve(value any, path string) Pointer {
 func nextStep(value any, path string) (key, rest string, found bool) {
 	for end := len(path); end > 0; end = strings.LastIndexAny(path[:end], ".[") {
 		key = path[:end]
-		if _, found = (Pointer{key}).Get(value); !found && key[0] == '[' && key[end-1] == ']' {
+		_, found = Pointer{key}.Get(value)
+		if !found && key[0] == '[' && key[end-1] == ']' {
 			key = key[1 : end-1]
 			_, found = Pointer{key}.Get(value)
 		}

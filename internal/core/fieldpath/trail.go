@@ -6,21 +6,28 @@ import "strconv"
 type Trail []trailStep
 
 type trailStep struct {
-	key   string
-	index int // -1 for a key
+	key     string
+	index   int
+	isIndex bool
 }
 
-func (t *Trail) PushKey(key string) { *t = append(*t, trailStep{key, -1}) }
+// PushKey goes down to a key of a map.
+func (t *Trail) PushKey(key string) { *t = append(*t, trailStep{key: key}) }
 
-func (t *Trail) PushIndex(i int) { *t = append(*t, trailStep{"", i}) }
+// PushIndex goes down to an item of a list.
+func (t *Trail) PushIndex(i int) { *t = append(*t, trailStep{index: i, isIndex: true}) }
 
+// Pop goes back up one step.
 func (t *Trail) Pop() { *t = (*t)[:len(*t)-1] }
 
+// Pointer returns the place that the trail has reached.
 func (t *Trail) Pointer() Pointer {
 	at := make(Pointer, len(*t))
 	for i, step := range *t {
-		if at[i] = step.key; step.index >= 0 {
+		if step.isIndex {
 			at[i] = strconv.Itoa(step.index)
+		} else {
+			at[i] = step.key
 		}
 	}
 	return at

@@ -7,7 +7,7 @@ import (
 )
 
 // converter puts one node at a time through the API server's conversions. Given a whole schema they would
-// make a further copy of all of it, which is a tenth of the work of judging a few objects.
+// make a further copy of all of it, which is a tenth of the work of validating a few objects.
 type converter struct {
 	own      apiextensionsv1.JSONSchemaProps
 	internal apiextensions.JSONSchemaProps
@@ -17,7 +17,8 @@ type converter struct {
 // structural converts a node without the nodes below it.
 func (c *converter) structural(source *apiextensionsv1.JSONSchemaProps) structuralschema.Structural {
 	c.own, c.internal = *source, apiextensions.JSONSchemaProps{}
-	if c.own.Properties = nil; itemSchema(source) != nil {
+	c.own.Properties = nil
+	if itemSchema(source) != nil {
 		c.own.Items = nil
 	}
 	if valueSchema(source) != nil {
@@ -49,6 +50,7 @@ func valueSchema(s *apiextensionsv1.JSONSchemaProps) *apiextensionsv1.JSONSchema
 // Internal returns a new copy of the version's schema in the API server's internal form, or nil if it is not Usable.
 func (v *Version) Internal() *apiextensions.JSONSchemaProps { return v.tree.Internal() }
 
+// Internal returns a new copy of the schema in the API server's internal form, or nil if it cannot be converted.
 func (t *Tree) Internal() *apiextensions.JSONSchemaProps {
 	internal := &apiextensions.JSONSchemaProps{}
 	if !t.prepared().usable || apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(t.source, internal, nil) != nil {

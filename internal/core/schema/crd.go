@@ -1,7 +1,8 @@
 // Package schema holds a CustomResourceDefinition as trees of fields, and the differences between releases.
 //
-// Pruning, defaulting, coercion and error messages come from k8s.io/apiextensions-apiserver. The
-// walkers here only find out quickly whether, and where, that code would object.
+// Decode reads a manifest. A Node prunes and defaults a value with the code of k8s.io/apiextensions-apiserver, and
+// finds its Violations with a faster walker of its own, which the tests of package apiserver hold to that code.
+// CEL rules are only listed here; package celrule compiles and runs them.
 package schema
 
 import (

@@ -94,7 +94,8 @@ func splitSchemas(manifest map[string]any) (shell map[string]any, schemas []map[
 	for i := range versions {
 		version, _ := versions[i].(map[string]any)
 		holder, _ := version["schema"].(map[string]any)
-		if schemas[i], _ = holder["openAPIV3Schema"].(map[string]any); schemas[i] != nil {
+		schemas[i], _ = holder["openAPIV3Schema"].(map[string]any)
+		if schemas[i] != nil {
 			version, holder = maps.Clone(version), maps.Clone(holder)
 			delete(holder, "openAPIV3Schema")
 			versions[i], version["schema"] = version, holder

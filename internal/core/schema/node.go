@@ -37,11 +37,12 @@ type Node struct {
 	Item     *Node
 	MapValue *Node
 	Rules    []*Rule
+	// WithRules are the nodes directly below that run rules.
+	WithRules []*Node
 
-	tree      *Tree
-	span      [2]int // this node and those below it, in tree.nodes
-	byName    map[string]*Node
-	WithRules []*Node // the nodes directly below that run rules
+	tree   *Tree
+	span   [2]int // this node and those below it, in tree.nodes
+	byName map[string]*Node
 
 	// CEL belongs to package celrule.
 	CEL Cache

@@ -45,7 +45,8 @@ func (t *Tree) prepared() *Tree {
 		if t.source != nil {
 			t.root = t.grow(&Node{Step: Root}, *t.source, &c)
 		}
-		if t.usable = t.source != nil && !c.failed; !t.usable {
+		t.usable = t.source != nil && !c.failed
+		if !t.usable {
 			t.nodes, t.rules = nil, nil
 			t.root = t.grow(&Node{Step: Root}, allowAnything, &c)
 		}
@@ -122,7 +123,8 @@ func (t *Tree) imply(n *Node) {
 		if name == "metadata" {
 			implicit.Structural = anyObject
 		}
-		if t.imply(implicit); n.byName == nil {
+		t.imply(implicit)
+		if n.byName == nil {
 			n.byName = map[string]*Node{}
 		}
 		n.byName[name] = implicit

@@ -25,7 +25,7 @@ const (
 
 // Violation is one constraint that a value breaks.
 type Violation struct {
-	// Node has the constraint, and At leads to its value from the value that was judged.
+	// Node has the constraint, and At leads to its value from the value that was validated.
 	Node *Node
 	At   fieldpath.Pointer
 	// Keyword is the constraint's name in the schema.
@@ -39,6 +39,7 @@ type Violation struct {
 	Err error
 }
 
+// SortViolations sorts by place and keyword, in place, and returns the violations. One node's rules keep their order.
 func SortViolations(violations []Violation) []Violation {
 	slices.SortStableFunc(violations, func(a, b Violation) int {
 		return cmp.Or(slices.Compare(a.At, b.At), cmp.Compare(a.Keyword, b.Keyword), cmp.Compare(a.Key, b.Key))

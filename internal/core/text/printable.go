@@ -27,7 +27,8 @@ func Printable(text string) string {
 			return out.String() + escape(text)
 		}
 		out.WriteString(escape(strings.TrimRight(text[:end], " ")))
-		if text = strings.TrimLeft(text[end:], " \t\n\r"); text != "" && out.Len() > 0 {
+		text = strings.TrimLeft(text[end:], " \t\n\r")
+		if text != "" && out.Len() > 0 {
 			out.WriteByte(' ')
 		}
 	}

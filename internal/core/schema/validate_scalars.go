@@ -39,25 +39,27 @@ func (c constraint) hasStringFormat() bool {
 	return c.Format != "" && (c.typeName == "" || c.typeName == "string") && c.release.KnowsFormat("string", c.Format)
 }
 
-func (c constraint) checkString(s string, broken breach) {
+func (c constraint) checkString(s string, report reportFunc) {
 	if c.MinLength != nil || c.MaxLength != nil {
-		checkSize(utf8.RuneCountInString(s), c.MinLength, c.MaxLength, "minLength", "maxLength", broken)
+		checkSize(utf8.RuneCountInString(s), c.MinLength, c.MaxLength, "minLength", "maxLength", report)
 	}
 	if c.Pattern != "" && !pattern.Matches(c.Pattern, s) {
-		broken("pattern", "")
+		report("pattern", "")
 	}
 	if c.hasStringFormat() && !strfmt.Default.Validates(c.Format, s) {
-		broken("format", "")
+		report("format", "")
 	}
 }
 
 // checkNumber compares small whole numbers itself, and asks the API server's validator about all others.
-func (c constraint) checkNumber(number any, broken breach) {
-	if whole, ok := number.(int64); ok && c.MultipleOf == nil && isSmall(new(float64(whole))) && isSmall(c.Minimum) && isSmall(c.Maximum) {
-		if v := float64(whole); c.Minimum != nil && (v < *c.Minimum || c.ExclusiveMinimum && v == *c.Minimum) {
-			broken("minimum", "")
+func (c constraint) checkNumber(number any, report reportFunc) {
+	whole, isWhole := number.(int64)
+	v := float64(whole)
+	if isWhole && c.MultipleOf == nil && isSmall(&v) && isSmall(c.Minimum) && isSmall(c.Maximum) {
+		if c.Minimum != nil && (v < *c.Minimum || c.ExclusiveMinimum && v == *c.Minimum) {
+			report("minimum", "")
 		} else if c.Maximum != nil && (v > *c.Maximum || c.ExclusiveMaximum && v == *c.Maximum) {
-			broken("maximum", "")
+			report("maximum", "")
 		}
 		return
 	}
@@ -70,7 +72,7 @@ func (c constraint) checkNumber(number any, broken breach) {
 	}
 	for _, err := range askValidator(numeric, number) {
 		if keyword := numberKeyword(err); keyword != "" {
-			broken(keyword, "")
+			report(keyword, "")
 		}
 	}
 }

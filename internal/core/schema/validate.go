@@ -20,7 +20,7 @@ func (n *Node) Violations(value any) []Violation {
 
 // ViolationsContext is Violations, and stops early when the context ends. The caller must then discard the result.
 func (n *Node) ViolationsContext(ctx context.Context, value any) []Violation {
-	c := conformer{done: ctx.Done()}
+	c := validator{done: ctx.Done()}
 	c.visit(n, value)
 	return SortViolations(c.found)
 }
@@ -36,18 +36,18 @@ func (n *Node) ViolationsOfListed(value any) []Violation {
 	}
 	limits := *n.Limits
 	limits.Enum = nil
-	var c conformer
+	var c validator
 	c.visitWith(n, &limits, value)
 	return SortViolations(c.found)
 }
 
-type conformer struct {
+type validator struct {
 	fieldpath.Trail
 	done  <-chan struct{}
 	found []Violation
 }
 
-func (c *conformer) report(v Violation) {
+func (c *validator) report(v Violation) {
 	v.At = c.Pointer()
 	if len(c.found) == cap(c.found) {
 		c.found = slices.Grow(c.found, len(c.found)) // append would copy a long list four times as often.
@@ -55,7 +55,7 @@ func (c *conformer) report(v Violation) {
 	c.found = append(c.found, v)
 }
 
-func (c *conformer) visit(n *Node, value any) {
+func (c *validator) visit(n *Node, value any) {
 	select {
 	case <-c.done:
 	default:
@@ -63,7 +63,7 @@ func (c *conformer) visit(n *Node, value any) {
 	}
 }
 
-func (c *conformer) visitWith(n *Node, limits *structuralschema.ValueValidation, value any) {
+func (c *validator) visitWith(n *Node, limits *structuralschema.ValueValidation, value any) {
 	own := constraint{limits, n.Type, n.XIntOrString, n.Nullable, n.tree.release}
 	own.check(value, func(keyword, key string) { c.report(Violation{Node: n, Keyword: keyword, Key: key}) })
 	switch container := value.(type) {
@@ -83,7 +83,7 @@ func (c *conformer) visitWith(n *Node, limits *structuralschema.ValueValidation,
 
 var embeddedResource = &structuralschema.Structural{Extensions: structuralschema.Extensions{XEmbeddedResource: true}}
 
-func (c *conformer) visitObject(n *Node, object map[string]any) {
+func (c *validator) visitObject(n *Node, object map[string]any) {
 	forbidsOthers := n.AdditionalProperties != nil && n.MapValue == nil && !n.AdditionalProperties.Bool
 	for key, element := range object {
 		switch below := n.Key(key); {
@@ -118,33 +118,34 @@ type constraint struct {
 	release               Release
 }
 
-type breach func(keyword, key string)
+// reportFunc is told of each keyword that a value breaks, with the property that is missing if there is one.
+type reportFunc func(keyword, key string)
 
-func (c constraint) check(value any, broken breach) {
+func (c constraint) check(value any, report reportFunc) {
 	if !c.hasType(value) {
-		broken("type", "")
+		report("type", "")
 	}
 	if len(c.Enum) > 0 && !inEnum(c.Enum, value) {
-		broken("enum", "")
+		report("enum", "")
 	}
 	switch v := value.(type) {
 	case nil:
 		return
 	case string:
-		c.checkString(v, broken)
+		c.checkString(v, report)
 	case int64, float64:
-		c.checkNumber(v, broken)
+		c.checkNumber(v, report)
 	case []any:
-		checkSize(len(v), c.MinItems, c.MaxItems, "minItems", "maxItems", broken)
+		checkSize(len(v), c.MinItems, c.MaxItems, "minItems", "maxItems", report)
 	case map[string]any:
-		checkSize(len(v), c.MinProperties, c.MaxProperties, "minProperties", "maxProperties", broken)
+		checkSize(len(v), c.MinProperties, c.MaxProperties, "minProperties", "maxProperties", report)
 		for _, name := range c.Required {
 			if _, found := v[name]; !found {
-				broken("required", name)
+				report("required", name)
 			}
 		}
 	}
-	c.checkJunctors(value, broken)
+	c.checkJunctors(value, report)
 }
 
 func (c constraint) hasType(value any) bool {
@@ -172,27 +173,27 @@ func (c constraint) hasType(value any) bool {
 	}
 }
 
-func checkSize(size int, least, most *int64, leastKeyword, mostKeyword string, broken breach) {
+func checkSize(size int, least, most *int64, leastKeyword, mostKeyword string, report reportFunc) {
 	if least != nil && int64(size) < *least {
-		broken(leastKeyword, "")
+		report(leastKeyword, "")
 	}
 	if most != nil && int64(size) > *most {
-		broken(mostKeyword, "")
+		report(mostKeyword, "")
 	}
 }
 
-func (c constraint) checkJunctors(value any, broken breach) {
+func (c constraint) checkJunctors(value any, report reportFunc) {
 	if c.count(c.AllOf, value) < len(c.AllOf) {
-		broken("allOf", "")
+		report("allOf", "")
 	}
 	if len(c.AnyOf) > 0 && c.count(c.AnyOf, value) == 0 {
-		broken("anyOf", "")
+		report("anyOf", "")
 	}
 	if len(c.OneOf) > 0 && c.count(c.OneOf, value) != 1 {
-		broken("oneOf", "")
+		report("oneOf", "")
 	}
 	if c.Not != nil && c.meets(c.Not, value) {
-		broken("not", "")
+		report("not", "")
 	}
 }
 
