@@ -64,8 +64,9 @@ func (b burial) crd(t *testing.T, c fixture.Case, name string) *crd.CRD {
 func TestFaultsAreFoundWhereverTheyAreBuried(t *testing.T) {
 	for _, c := range fixture.Cases(t) {
 		rest, inSpec := strings.CutPrefix(c.Field, "spec")
-		// Columns and subresources have paths, which would have to move too.
-		if !inSpec || strings.Contains(c.Name, "column") || strings.Contains(c.Name, "scale") {
+		// Columns, subresources and rules at the root have paths, which would have to move too.
+		hasRootRules := len(fixture.Schema(t, c.Manifest(t, "crd")).Versions[0].Root().Rules) > 0
+		if !inSpec || c.NeedsCluster || hasRootRules || strings.Contains(c.Name, "column") || strings.Contains(c.Name, "scale") {
 			continue
 		}
 		for _, b := range burials {
@@ -81,7 +82,8 @@ func TestFaultsAreFoundWhereverTheyAreBuried(t *testing.T) {
 					return e.Diff(t.Context(), b.crd(t, c, name), old, upgrade.Cluster{Objects: upgrade.Supplied([]map[string]any{object})})
 				}
 				for _, f := range review("fixed") {
-					if f.Severity > check.Note && f.Field != "" && f.Check != "upgrade-breaking" {
+					isHarmlessChange := f.Severity == check.Warning && strings.HasPrefix(f.Check, "upgrade-")
+					if f.Severity > check.Note && f.Field != "" && !isHarmlessChange {
 						t.Errorf("fixed.yaml gets %s[%s]: %s", f.Severity, f.Check, f.Message)
 					}
 				}
