@@ -42,7 +42,7 @@ func findInvalid(p *pass.Pass) {
 				continue
 			}
 			value := n.WithDefaults(n.Default.Object)
-			violations := slices.DeleteFunc(violationsOfDefault(&rules, n, value), isReported)
+			violations := slices.DeleteFunc(violationsOfDefault(&rules, v, n, value), isReported)
 			if len(violations) > 0 {
 				faulty = append(faulty, n)
 				// Elsewhere the API server refuses the CRD, and package validation reports that.
@@ -86,42 +86,14 @@ func reportBrokenFromAbove(p *pass.Pass, v *schema.Version, n *schema.Node, keyw
 }
 
 // violationsOfDefault returns what a default breaks in an object, where it has become value.
-func violationsOfDefault(rules *defaultRunner, n *schema.Node, value any) []schema.Violation {
+func violationsOfDefault(rules *defaultRunner, v *schema.Version, n *schema.Node, value any) []schema.Violation {
 	violations := n.Violations(value)
 	if len(violations) == 0 {
-		violations = rules.run(n, value)
+		violations = rules.run(v, n, value)
 	}
 	if len(violations) == 0 {
 		violations = metadataViolations(n)
 	}
-	return violations
-}
-
-// defaultRunner runs rules on defaults. It has limits of its own, so that no search can use them up.
-type defaultRunner struct {
-	pass *pass.Pass
-	// ownCost counts the rules on the fields that have the defaults. Each runs once, so they stay within the budget
-	// of a schema that the API server accepts. costBelow counts the rules inside defaults, which may run many times.
-	ownCost, costBelow uint64
-}
-
-func (d *defaultRunner) run(n *schema.Node, value any) []schema.Violation {
-	ownLimit := check.ServerBudgets.Schema * uint64(len(d.pass.CRD.Versions))
-	violations := d.runWithin(&d.ownCost, ownLimit, n, value, func(r *schema.Rule) bool { return r.Node == n })
-	if len(violations) > 0 || len(n.WithRules) == 0 {
-		return violations
-	}
-	return d.runWithin(&d.costBelow, sample.MostCost, n, value, func(r *schema.Rule) bool { return r.Node != n })
-}
-
-func (d *defaultRunner) runWithin(cost *uint64, limit uint64, n *schema.Node, value any, only func(*schema.Rule) bool) []schema.Violation {
-	if *cost > limit {
-		d.pass.CutShort()
-		return nil
-	}
-	runner := celrule.Runner{Only: only, Exact: true}
-	violations := runner.RunContext(d.pass.Context, n, value, nil)
-	*cost += runner.Counted
 	return violations
 }
 

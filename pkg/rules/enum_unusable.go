@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
@@ -38,23 +39,25 @@ x-kubernetes-validations:
 }
 
 func checkEnum(p prover, n *schema.Node) {
-	// A rule that counts or compares items hardly ever rules out a value, and is slow to reason about.
-	all := slices.DeleteFunc(p.rulesAbout(n), func(r *schema.Rule) bool { return !p.analysis(r).AppliesToEachItem() })
-	rules := slices.DeleteFunc(slices.Clone(all), p.narrowsOnPurpose)
+	var rules, meant []*schema.Rule
+	for _, r := range p.rulesAbout(n) {
+		switch {
+		case !p.analysis(r).AppliesToEachItem():
+			// A rule that counts or compares items hardly ever rules out a value, and is slow to reason about.
+		case p.narrowsOnPurpose(r):
+			meant = append(meant, r)
+		default:
+			rules = append(rules, r)
+		}
+	}
 	if !slices.ContainsFunc(rules, func(r *schema.Rule) bool { return slices.Contains(p.analysis(r).Values, n) }) {
 		return
 	}
-	meant := slices.DeleteFunc(slices.Clone(all), func(r *schema.Rule) bool { return !p.narrowsOnPurpose(r) })
-	var unusable []any
+	unusable := p.unusableValues(n, rules)
+	unusable = slices.DeleteFunc(unusable, func(value any) bool { return p.NeverHoldWith(p.version, n, value, meant...) })
 	var names []string
-	for _, value := range schema.EnumValues(n.Limits.Enum) {
-		if value == nil || p.stopped() || !p.NeverHoldWith(p.version, n, value, rules...) {
-			continue
-		}
-		// A value that the schema refuses is another check's to report.
-		if len(n.ViolationsOfListed(value)) == 0 && !p.NeverHoldWith(p.version, n, value, meant...) {
-			unusable, names = append(unusable, value), append(names, text.Show(value))
-		}
+	for _, value := range unusable {
+		names = append(names, text.Show(value))
 	}
 	// If no value passes, the field is impossible or forbidden as a whole.
 	if len(unusable) == 0 || p.NeverHold(p.version, n, rules...) {
@@ -68,6 +71,25 @@ func checkEnum(p prover, n *schema.Node) {
 	f := p.report(n, blamed, plan, fmt.Sprintf("the enum's %s can never be used: no object with %s meets %s", text.List(names), names[0], p.quote(blamed, n)))
 	f.SetCause(unusable...)
 	f.Note = "the API server refuses every object that has the value"
+}
+
+// unusableValues returns the values of n's enum that the schema allows and the rules provably do not.
+func (p prover) unusableValues(n *schema.Node, rules []*schema.Rule) (unusable []any) {
+	// Rules seldom tell apart the strings that they do not name, so one usable such string stands for the rest.
+	unnamedAreUsable := false
+	for _, value := range schema.EnumValues(n.Limits.Enum) {
+		name, isString := value.(string)
+		isUnnamed := isString && !slices.ContainsFunc(rules, func(r *schema.Rule) bool { return strings.Contains(r.Rule, name) })
+		if value == nil || isUnnamed && unnamedAreUsable || p.stopped() || len(n.ViolationsOfListed(value)) > 0 {
+			continue
+		}
+		if p.NeverHoldWith(p.version, n, value, rules...) {
+			unusable = append(unusable, value)
+		} else if isUnnamed {
+			unnamedAreUsable = true
+		}
+	}
+	return unusable
 }
 
 // narrowsOnPurpose reports whether a rule does nothing but forbid or require a field, or rule out some values of one.

@@ -30,62 +30,93 @@ var failsToRun = &pass.Check{
   - rule: self.tier != 'remote' || has(self.region)`,
 	Remedy: "Guard the read, as in `!has(self.tier) || ...`, or make the field required.",
 	Run: func(p *pass.Pass) {
+		known := map[fault]*failingWrite{}
 		for v, r := range p.Rules() {
-			findFailures(p, v, r)
+			findFailures(p, v, r, known)
 		}
 	},
 }
 
-// findFailures reports each way in which one rule fails to run.
-func findFailures(p *pass.Pass, v *schema.Version, r *schema.Rule) {
-	type fault struct {
-		field *schema.Node
-		kind  *hazardKind
+// fault is one way in which rules may fail on one field.
+type fault struct {
+	field *schema.Node
+	kind  *hazardKind
+}
+
+// failingWrite is a write that is refused for nothing but rules that fail to run.
+type failingWrite struct {
+	object   map[string]any
+	before   []map[string]any
+	failures []schema.Violation
+}
+
+// failureOf returns how a rule fails on the write, if that is the hazard's doing. Otherwise it returns nil.
+func (w *failingWrite) failureOf(r *schema.Rule, h hazard) *schema.Violation {
+	if w == nil {
+		return nil
 	}
+	i := slices.IndexFunc(w.failures, func(v schema.Violation) bool { return v.Rule == r && h.explains(&v) })
+	if i < 0 {
+		return nil
+	}
+	return &w.failures[i]
+}
+
+// findFailures reports each way in which one rule fails to run. known holds the last witness of each fault,
+// which often shows it in the next rule too.
+func findFailures(p *pass.Pass, v *schema.Version, r *schema.Rule, known map[fault]*failingWrite) {
 	proven := map[fault]bool{}
 	b := p.Builder(v)
 	a := b.Analyze(r, celrule.Test(r))
 	for _, h := range hazardsOf(b, a) {
-		if b.Exhausted() {
-			return
-		}
-		if proven[fault{h.node, h.kind}] {
+		key := fault{h.node, h.kind}
+		if proven[key] || b.Exhausted() {
 			continue
 		}
-		fails, witness, claim := h.try(b, a)
-		if !fails || witness == nil && h.kind.needsWitness {
-			continue
+		fails, write := true, known[key]
+		if write.failureOf(r, h) == nil {
+			fails, write = h.try(b, a)
 		}
-		f := p.ReportRule(v, r, ruleKey, "the rule `%s` fails to run when %s %s", a.Excerpt(h.part), h.node.Label(), h.kind.when)
-		f.SetField(h.node.Steps())
-		f.SetCause(h.kind.tag, r.Text())
-		f.Help = h.kind.help
-		if witness == nil {
-			f.Severity = check.Note
-			continue
+		if write != nil {
+			proven[key], known[key] = true, write
 		}
-		proven[fault{h.node, h.kind}] = true
-		if h.kind == unconstrainedText && len(h.node.Rules) > 0 {
-			f.Severity = check.Note
+		if write != nil || fails && !h.kind.needsWitness {
+			h.report(p, v, a, write)
 		}
-		f.Note = "the API server refuses the object with \"" + claim.Error + "\""
-		pass.Attach(f, witness, claim)
 	}
 }
 
-// try reports whether the hazard makes the rule fail on some value, and returns a whole object that shows it, or nil.
-func (h hazard) try(b *pass.Builder, a *sample.Planner) (fails bool, witness map[string]any, claim check.Claim) {
+// report adds the finding, which is a note if write is nil.
+func (h hazard) report(p *pass.Pass, v *schema.Version, a *sample.Planner, write *failingWrite) {
+	f := p.ReportRule(v, a.Rule, ruleKey, "the rule `%s` fails to run when %s %s", a.Excerpt(h.part), h.node.Label(), h.kind.when)
+	f.SetField(h.node.Steps())
+	f.SetCause(h.kind.tag, a.Rule.Text())
+	f.Help = h.kind.help
+	if write == nil || h.kind == unconstrainedText && len(h.node.Rules) > 0 {
+		f.Severity = check.Note
+	}
+	if write == nil {
+		return
+	}
+	claim := pass.RefusalFor(write.failureOf(a.Rule, h))
+	claim.Before = write.before
+	f.Note = "the API server refuses the object with \"" + claim.Error + "\""
+	pass.Attach(f, write.object, claim)
+}
+
+// try reports whether the hazard makes the rule fail on some value, and returns a whole write that shows it, or nil.
+func (h hazard) try(b *pass.Builder, a *sample.Planner) (fails bool, write *failingWrite) {
 	for _, plan := range h.plans(a) {
 		if b.Exhausted() || !h.failsAlone(b, a, plan) {
 			continue
 		}
 		fails = true
-		witness, claim = h.findWitness(b, a.Rule, plan)
-		if witness != nil {
+		write = h.findWrite(b, a.Rule, plan)
+		if write != nil {
 			break
 		}
 	}
-	return fails, witness, claim
+	return fails, write
 }
 
 func (h hazard) isUpdate(r *schema.Rule) bool { return celrule.Test(r).UsesOldSelf && !h.kind.onCreate }
@@ -125,18 +156,16 @@ func (h hazard) explains(v *schema.Violation) bool {
 	}
 }
 
-// findWitness looks for a whole object that nothing but such failures keep out. It prefers one with no other failure.
-func (h hazard) findWitness(b *pass.Builder, r *schema.Rule, plan sample.Plan) (map[string]any, check.Claim) {
+// findWrite looks for a write on which the rule fails, and returns nil if it finds none. It prefers one with no other failure.
+func (h hazard) findWrite(b *pass.Builder, r *schema.Rule, plan sample.Plan) *failingWrite {
 	plan = append(sample.Plan{{Node: r.Node}}, plan...)
 	anyFailure := func(v *schema.Violation) bool { return v.Rule != nil && v.Err != nil }
 	for _, expect := range []sample.Expectation{h.explains, anyFailure} {
-		object, before, shown := b.FindWrite(plan, h.isUpdate(r), expect)
-		i := slices.IndexFunc(shown, func(v schema.Violation) bool { return v.Rule == r && h.explains(&v) })
-		if i >= 0 {
-			claim := pass.RefusalFor(&shown[i])
-			claim.Before = before
-			return object, claim
+		write := &failingWrite{}
+		write.object, write.before, write.failures = b.FindWrite(plan, h.isUpdate(r), expect)
+		if write.failureOf(r, h) != nil {
+			return write
 		}
 	}
-	return nil, check.Claim{}
+	return nil
 }

@@ -44,13 +44,13 @@ func checkOnlyEmpty(p prover, n *schema.Node) {
 		// A rule from above may keep the map of a shared type empty on purpose.
 		fields, rules = []*schema.Node{n.MapValue}, valueRules(n)
 	case n.Closed():
+		canBeSet := func(field *schema.Node) bool { return field.Required() || len(p.readers()[field]) == 0 }
+		if slices.ContainsFunc(n.Children, canBeSet) {
+			return
+		}
 		fields, rules = n.Children, p.rulesAbout(n)
 	}
-	canBeSet := func(field *schema.Node) bool {
-		isRead := slices.ContainsFunc(rules, func(r *schema.Rule) bool { return slices.Contains(p.analysis(r).Mentions, field) })
-		return field.Step == schema.Property && (field.Required() || !isRead)
-	}
-	if len(fields) == 0 || len(rules) == 0 || slices.ContainsFunc(fields, canBeSet) {
+	if len(fields) == 0 || len(rules) == 0 {
 		return
 	}
 	proves := func(rules []*schema.Rule) bool {

@@ -63,35 +63,45 @@ func (p prover) rulesFrom(n *schema.Node) []*schema.Rule {
 	return rules
 }
 
-// rulesAbout returns rulesFrom for n and for each field above it, as far as it has a rule that reads n.
-func (p prover) rulesAbout(n *schema.Node) []*schema.Rule {
-	var rules []*schema.Rule
-	for holder := n; holder != nil; holder = holder.Parent {
-		if len(holder.Rules) == 0 {
-			continue
+// readers holds for each field the value rules that read it.
+type readers map[*schema.Node][]*schema.Rule
+
+func (p prover) readers() readers {
+	return pass.Memo(p.pass, p.version, func() readers {
+		found := readers{}
+		for _, n := range p.version.Root().Walk() {
+			for _, r := range valueRules(n) {
+				for _, read := range p.analysis(r).Mentions {
+					found[read] = append(found[read], r)
+				}
+			}
 		}
-		readers := pass.Memo(p.pass, holder, func() *readers { return p.readersAt(holder) })
-		if readers.read[n] {
-			rules = append(rules, readers.rules...)
+		return found
+	})
+}
+
+// rulesAbout returns the value rules that read n, and then those that share another field with one of them.
+func (p prover) rulesAbout(n *schema.Node) []*schema.Rule {
+	readers := p.readers()
+	rules := slices.Clone(readers[n])
+	seen := map[*schema.Rule]bool{}
+	for _, r := range rules {
+		seen[r] = true
+	}
+	for _, r := range readers[n] {
+		for _, shared := range p.analysis(r).Mentions {
+			if n.Within(shared) {
+				continue // It is only on the way to n.
+			}
+			for _, other := range readers[shared] {
+				if !seen[other] {
+					seen[other] = true
+					rules = append(rules, other)
+				}
+			}
 		}
 	}
 	return rules
-}
-
-// readers is rulesFrom for one field, with all that the field's own rules read.
-type readers struct {
-	rules []*schema.Rule
-	read  map[*schema.Node]bool
-}
-
-func (p prover) readersAt(holder *schema.Node) *readers {
-	found := &readers{rules: p.rulesFrom(holder), read: map[*schema.Node]bool{}}
-	for _, r := range valueRules(holder) {
-		for _, n := range p.analysis(r).Mentions {
-			found.read[n] = true
-		}
-	}
-	return found
 }
 
 // neededFor returns a set of the rules that is enough for a proof, and from which none can be left out.
