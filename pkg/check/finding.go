@@ -27,7 +27,7 @@ type Finding struct {
 	// Path is Field with each step apart, which tells the key a.b from b below a.
 	Path fieldpath.Pointer `json:"-"`
 
-	// At locates the fault in the judged manifest: the custom resource if Object is set, else the CRD.
+	// At locates the fault in the reviewed manifest: the custom resource if Object is set, else the CRD.
 	// It may lead to a key that is absent; the nearest value that exists is then the place.
 	At fieldpath.Pointer `json:"-"`
 	// File, Line and Column are filled from At by the caller that read the file.
@@ -39,7 +39,7 @@ type Finding struct {
 
 	// Object is set when the finding is about one custom resource.
 	Object *Object `json:"object,omitempty"`
-	// Witness is a whole custom resource that shows the harm when sent to an API server.
+	// Witness is a whole custom resource that shows the fault when sent to an API server.
 	Witness map[string]any `json:"witness,omitempty"`
 	// WitnessSteps is set if that takes several writes. It holds them all: a create, then updates, of which Witness is the last.
 	WitnessSteps []map[string]any `json:"witnessSteps,omitempty"`
@@ -70,8 +70,8 @@ type Affected struct {
 	Examples []string `json:"examples"`
 }
 
-// Sort orders findings by place, then by subject, the same way on every run.
-func Sort(findings []Finding) {
+// sortFindings orders findings by place, then by subject, the same way on every run.
+func sortFindings(findings []Finding) {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(
 			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
@@ -107,6 +107,6 @@ func Merge(findings []Finding) []Finding {
 			merged[first] = *f
 		}
 	}
-	Sort(merged)
+	sortFindings(merged)
 	return merged
 }

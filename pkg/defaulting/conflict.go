@@ -90,7 +90,7 @@ func (c constraint) brokenBy(b *sample.Builder, value any) (broken *schema.Viola
 	return nil, c.rule != nil && len(violations) > 0
 }
 
-const fieldsPerTrial = 16
+const fieldsPerAttempt = 16
 
 func (c constraint) findConflicts(p *pass.Pass) {
 	defaulted := slices.DeleteFunc(slices.Clone(c.fields), func(n *schema.Node) bool { return !n.HasDefault() || n.Step != schema.Property })
@@ -100,7 +100,7 @@ func (c constraint) findConflicts(p *pass.Pass) {
 	if c.rule == nil && slices.ContainsFunc(defaulted, isBrokenFromAbove) {
 		return // The default is invalid, and reported as that.
 	}
-	withinLimit := c.builder.Proofs.Spend(len(defaulted) * len(c.fields) / fieldsPerTrial / fieldsPerTrial)
+	withinLimit := c.builder.Proofs.Spend(len(defaulted) * len(c.fields) / fieldsPerAttempt / fieldsPerAttempt)
 	if !withinLimit {
 		return
 	}
@@ -144,7 +144,7 @@ func (c constraint) choicesBeside(n *schema.Node) (choices []sample.Edit) {
 // findBlockedChoice reports the first choice that the default of n alone keeps from ever being valid.
 func (c constraint) findBlockedChoice(p *pass.Pass, n *schema.Node) {
 	for _, choice := range c.choicesBeside(n) {
-		c.builder.Spend(1 + len(c.fields)/fieldsPerTrial)
+		c.builder.Spend(1 + len(c.fields)/fieldsPerAttempt)
 		if c.builder.Exhausted() {
 			return
 		}
@@ -192,12 +192,11 @@ func (c constraint) reason(broken *schema.Violation, field *schema.Node) string 
 }
 
 // attachWitness completes a finding, and makes it a note if no witness shows it.
-func (c constraint) attachWitness(f *check.Finding, plan sample.Plan) bool {
+func (c constraint) attachWitness(f *check.Finding, plan sample.Plan) {
 	f.Note = "the API server applies defaults before it validates, so a field with a default is always there"
 	f.Help = fmt.Sprintf("drop the default and apply it in the controller, or let the constraint on %s allow for it", c.node.Label())
 	shown := c.builder.ShowRefusal(f, plan, c.is)
 	if !shown {
 		f.Severity = check.Note
 	}
-	return shown
 }

@@ -111,6 +111,14 @@ func TestALongDefaultIsShownWhereItIsWrong(t *testing.T) {
 	}
 }
 
+func TestALongRuleIsShownWhereADefaultBreaksIt(t *testing.T) {
+	padding := strings.Repeat("self != 12345 && ", 10)
+	c := fixture.Schema(t, fixture.Fragment(t, inMap("{type: integer, default: 7, x-kubernetes-validations: [{rule: "+padding+"self > 77 && "+padding+"true}]}")))
+	if findings := pass.Run(c, Invalid); len(findings) != 1 || !strings.Contains(findings[0].Message, "self > 77") {
+		t.Errorf("got %+v", findings)
+	}
+}
+
 func TestMetadata(t *testing.T) {
 	name := func(schema string) string {
 		return "openAPIV3Schema: {type: object, properties: {metadata: {type: object, properties: {name: {type: string, " + schema + "}}}}}"

@@ -61,7 +61,8 @@ func findDifferingDefaults(p *pass.Pass) {
 		f.SetCause(n.Default.Object, twin.Default.Object)
 		f.Note = "with no conversion webhook, the same manifest is stored differently depending on its apiVersion"
 		f.Help = "give the field the same default in every version"
-		if !p.Builder(v).ShowValue(f, relyOn(n), n, v) {
+		shown := p.Builder(v).ShowValue(f, relyOn(n), n, v)
+		if !shown {
 			f.Severity = check.Note
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/celsyntax"
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/sample"
@@ -159,6 +160,11 @@ func describe(n *schema.Node, broken *schema.Violation) (message, help string) {
 	}
 	if broken.Err != nil {
 		return fmt.Sprintf("%s %s (%s)", subject, broken.Reason(), text.Shorten(broken.Err.Error())), help
+	}
+	if broken.Rule != nil {
+		value, _ := broken.At.Get(n.WithDefaults(n.Default.Object))
+		excerpt := celsyntax.Analyze(broken.Rule, celrule.Test(broken.Rule)).ExcerptBrokenBy(value)
+		return fmt.Sprintf("%s breaks the rule `%s`", subject, excerpt), help
 	}
 	return subject + " " + broken.Reason(), help
 }

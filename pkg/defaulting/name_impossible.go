@@ -49,11 +49,11 @@ var nameImpossible = &pass.Check{
 }
 
 func findImpossibleType(p *pass.Pass, v *schema.Version) {
-	for _, own := range [][2]string{{"apiVersion", v.APIVersion()}, {"kind", p.CRD.Definition.Spec.Names.Kind}} {
-		if n := v.Root().Property(own[0]); !n.Allows(own[1]) {
-			f := p.ReportField(v, n, "", "no object can be created: the schema of %s does not allow %s", own[0], own[1])
-			f.Help = "allow the CRD's own " + own[0]
-			p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n, Op: sample.Set, Value: own[1]}}, sample.Within(n))
+	for _, own := range []struct{ key, value string }{{"apiVersion", v.APIVersion()}, {"kind", p.CRD.Definition.Spec.Names.Kind}} {
+		if n := v.Root().Property(own.key); !n.Allows(own.value) {
+			f := p.ReportField(v, n, "", "no object can be created: the schema of %s does not allow %s", own.key, own.value)
+			f.Help = "allow the CRD's own " + own.key
+			p.Builder(v).ShowRefusal(f, sample.Plan{{Node: n, Op: sample.Set, Value: own.value}}, sample.Within(n))
 		}
 	}
 }

@@ -36,7 +36,11 @@ var Pruned = &pass.Check{
 // findDropped reports the defaults that lose a part to metadata coercion, or else to pruning.
 func findDropped(p *pass.Pass, byCoercion bool, complete func(*check.Finding)) {
 	for v, n := range p.Nodes() {
-		if !n.HasDefault() || n.Step == schema.Root || !byCoercion && !n.InMap() || byCoercion && !v.HasEmbedded() {
+		if !n.HasDefault() || n.Step == schema.Root {
+			continue
+		}
+		// Outside a map the API server refuses a default that pruning changes.
+		if byCoercion && !v.HasEmbedded() || !byCoercion && !n.InMap() {
 			continue
 		}
 		holder := carrier(n)

@@ -22,7 +22,7 @@ func reportCosts(p *pass.Pass, matches func(cost, budget uint64) bool) {
 			if !matches(t.total, p.Budgets.Rule) || isUnchanged(p, v) {
 				continue
 			}
-			f := t.report(p, v, "the %s `%s` %s", t.key, text.Shorten(t.source()), share(t.total, p.Budgets.Rule))
+			f := t.report(p, v, "the %s `%s` %s", t.key, t.excerpt(p, v), share(t.total, p.Budgets.Rule))
 			explainCost(p, f, v, []*term{t}, p.Budgets.Rule)
 		}
 		total := sum(terms, nil)
@@ -35,6 +35,15 @@ func reportCosts(p *pass.Pass, matches func(cost, budget uint64) bool) {
 		f.SetCause("schema")
 		explainCost(p, f, v, terms, p.Budgets.Schema)
 	}
+}
+
+// excerpt returns the source of a term. Of a long one it shows where it reads a field that has no bound.
+func (t *term) excerpt(p *pass.Pass, v *schema.Version) string {
+	i := slices.IndexFunc(t.drivers, isUnbounded)
+	if i < 0 {
+		return text.Shorten(t.source())
+	}
+	return p.Builder(v).Analyze(t.rule, t.expression).ExcerptAbout(t.drivers[i])
 }
 
 // isUnchanged is true where the API server lets a costly rule stay: in a schema that an update leaves as it is.

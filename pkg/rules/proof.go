@@ -106,13 +106,14 @@ func (p prover) rulesAbout(n *schema.Node) []*schema.Rule {
 
 // neededFor returns a set of the rules that is enough for a proof, and from which none can be left out.
 func neededFor(proves func([]*schema.Rule) bool, rules []*schema.Rule) []*schema.Rule {
-	for i := len(rules) - 1; i >= 0; i-- {
-		others := slices.Concat(rules[:i], rules[i+1:])
+	needed := rules
+	for _, candidate := range slices.Backward(rules) {
+		others := slices.DeleteFunc(slices.Clone(needed), func(r *schema.Rule) bool { return r == candidate })
 		if proves(others) {
-			rules = others
+			needed = others
 		}
 	}
-	return rules
+	return needed
 }
 
 // followsFromDefault reports whether a rule asks only whether a field with a default is there, which

@@ -3,8 +3,11 @@ package celsyntax
 import (
 	"slices"
 
+	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/text"
 )
@@ -32,4 +35,36 @@ func (a *Analysis) ExcerptAbout(n *schema.Node) string {
 		pending = slices.Concat(Parts(part), pending[1:])
 	}
 	return text.Shorten(text.OneLine(a.Expression.AST.Source().Content()))
+}
+
+// ExcerptBrokenBy is Excerpt for the first of the conditions joined by && that a value of the rule's field does not meet.
+func (a *Analysis) ExcerptBrokenBy(value any) string {
+	whole := a.Rule.Text()
+	if text.Shorten(whole) == whole {
+		return whole
+	}
+	// Each condition is compiled by itself, which is slow.
+	const mostConditions = 200
+	conditions := conjuncts(a.Root())
+	for _, condition := range conditions[:min(len(conditions), mostConditions)] {
+		source, err := cel.ExprToString(condition, a.Expression.AST.NativeRep().SourceInfo())
+		if err != nil {
+			continue // A macro cannot be written out again.
+		}
+		alone := &schema.Rule{Node: a.Rule.Node}
+		alone.Rule = source
+		result, _ := new(celrule.Runner).Evaluate(alone, celrule.Test(alone), value, nil)
+		if result != true {
+			return a.Excerpt(condition)
+		}
+	}
+	return text.Shorten(whole)
+}
+
+func conjuncts(e ast.Expr) []ast.Expr {
+	if e.AsCall().FunctionName() != operators.LogicalAnd {
+		return []ast.Expr{e}
+	}
+	operands := Parts(e)
+	return append(conjuncts(operands[0]), conjuncts(operands[1])...)
 }

@@ -116,6 +116,7 @@ func Holds(operator string, order int) (holds, isComparison bool) {
 	return results[order+1], isComparison
 }
 
+// StringTests holds CEL's functions that test a string against a constant.
 var StringTests = map[string]func(s, constant string) bool{
 	"startsWith": strings.HasPrefix,
 	"endsWith":   strings.HasSuffix,

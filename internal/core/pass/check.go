@@ -14,7 +14,7 @@ type Check struct {
 	Explanation string
 	// Example is YAML that has the fault. Tests run it; fixture.Example describes its form.
 	Example string
-	// Remedy says how to mend it.
+	// Remedy says how to fix it.
 	Remedy string
 
 	// Run looks for the fault in one CRD. It is nil for a check that needs more, such as stored objects.

@@ -15,8 +15,8 @@ import (
 
 // The limits of the work for one CRD.
 const (
-	// MostTrials counts the objects that are tried; a large one counts as several.
-	MostTrials = 50_000
+	// MostAttempts counts the objects that are tried; a large one counts as several.
+	MostAttempts = 50_000
 	// MostCost counts the CEL cost of trying them.
 	MostCost = 4 * celrule.RequestCostLimit
 )
@@ -36,8 +36,8 @@ type Work struct {
 	// Context, if set, ends the work before it reaches a limit.
 	Context context.Context
 
-	trials int
-	cost   uint64
+	attempts int
+	cost     uint64
 }
 
 func (w *Work) context() context.Context {
@@ -60,22 +60,22 @@ func NewSharing(v *schema.Version, work *Work) *Builder {
 
 // Exhausted reports whether a limit is reached, or the context has ended.
 func (w *Work) Exhausted() bool {
-	return w.trials >= MostTrials || w.cost >= MostCost || w.context().Err() != nil
+	return w.attempts >= MostAttempts || w.cost >= MostCost || w.context().Err() != nil
 }
 
 // Exhausted reports whether the builder has stopped searching.
 func (b *Builder) Exhausted() bool { return b.work.Exhausted() }
 
-// Spend counts work that costs about as much as some trials of a small object. It is false once the work is used up.
-func (b *Builder) Spend(trials int) bool {
-	b.work.trials += trials
+// Spend counts work that costs about as much as some attempts with a small object. It is false once the work is used up.
+func (b *Builder) Spend(attempts int) bool {
+	b.work.attempts += attempts
 	return !b.Exhausted()
 }
 
-// spendOn counts one trial of a value, or more if the value or its schema is large.
-func (b *Builder) spendOn(n *schema.Node, value any) bool {
-	const weightPerTrial = 100
-	return b.Spend(1 + weight(n, value)/weightPerTrial)
+// spendOn counts one attempt with a value, or more if the value or its schema is large.
+func (b *Builder) spendOn(n *schema.Node, value any) {
+	const weightPerAttempt = 100
+	b.Spend(1 + weight(n, value)/weightPerAttempt)
 }
 
 // weight grows as the time does that copying, defaulting and validating a value take.
@@ -106,8 +106,8 @@ func (b *Builder) Shortest(l pattern.Language) (string, pattern.Result) {
 	if b.Exhausted() {
 		return "", pattern.Undecided
 	}
-	const stepsPerTrial = 400
+	const stepsPerAttempt = 400
 	s, result, steps := l.Shortest()
-	b.Spend(1 + steps/stepsPerTrial)
+	b.Spend(1 + steps/stepsPerAttempt)
 	return s, result
 }

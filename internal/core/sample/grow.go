@@ -38,8 +38,8 @@ func (b *Builder) Grow(n *schema.Node, value any, g Growth) (any, bool) {
 		return nil, false
 	}
 	value = r.grow(n, value, 0)
-	const bytesPerTrial = 256
-	return value, b.Spend(r.bytes/bytesPerTrial) && r.bytes <= mostGrownBytes
+	const bytesPerAttempt = 256
+	return value, b.Spend(r.bytes/bytesPerAttempt) && r.bytes <= mostGrownBytes
 }
 
 type grower struct {

@@ -15,7 +15,8 @@ func (b *Builder) junctorRepairs(n *schema.Node, limits *structuralschema.ValueV
 	var plans []Plan
 	named := JunctorFields(n)
 	for _, branch := range branches(limits) {
-		if len(plans) > mostSearchTrials || !b.Spend(len(n.Children)/mostPlans) {
+		b.Spend(len(n.Children) / mostPlans)
+		if len(plans) > mostSearchAttempts || b.Exhausted() {
 			return plans
 		}
 		plan := b.toMeet(n, branch)

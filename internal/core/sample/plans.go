@@ -17,7 +17,7 @@ const (
 	mostPlans = 32
 	mostEdits = 128
 
-	comparisonsPerTrial = 500
+	comparisonsPerAttempt = 500
 )
 
 type planKey struct {
@@ -43,7 +43,7 @@ func (a *Planner) Plans(base Plan, want bool) []Plan {
 func (a *Planner) both(left, right []Plan) []Plan {
 	var plans []Plan
 	comparisons := 0
-	defer func() { a.builder.Spend(comparisons / comparisonsPerTrial) }()
+	defer func() { a.builder.Spend(comparisons / comparisonsPerAttempt) }()
 	for sum := range len(left) + len(right) - 1 {
 		for i := max(0, sum-len(right)+1); i <= min(sum, len(left)-1); i++ {
 			if len(plans) == mostPlans || a.builder.Exhausted() {

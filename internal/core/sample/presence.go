@@ -15,8 +15,12 @@ const mostFreeFields = 10
 
 // subsets visits every combination of some fields. It fails if they are too many.
 func (b *Builder) subsets(fields []*schema.Node) (iter.Seq[[]*schema.Node], bool) {
-	const subsetsPerTrial = 4
-	if len(fields) > mostFreeFields || !b.Spend(1<<len(fields)/subsetsPerTrial) {
+	const subsetsPerAttempt = 4
+	if len(fields) > mostFreeFields {
+		return nil, false
+	}
+	b.Spend(1 << len(fields) / subsetsPerAttempt)
+	if b.Exhausted() {
 		return nil, false
 	}
 	return func(yield func([]*schema.Node) bool) {

@@ -65,7 +65,8 @@ func (b *Builder) scalar(n *schema.Node) (first any) {
 		if first == nil {
 			first = candidate
 		}
-		if !b.Spend(len(n.Limits.Enum) / mostElements) {
+		b.Spend(len(n.Limits.Enum) / mostElements)
+		if b.Exhausted() {
 			break
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 // The limits of one search.
 const (
-	mostSearchTrials = 120
-	mostRepairs      = 10
+	mostSearchAttempts = 120
+	mostRepairs        = 10
 )
 
 // Expectation tells the violations that a witness is meant to show from those that must be repaired.
@@ -68,9 +68,9 @@ type search struct {
 	top    *schema.Node
 	expect Expectation
 	// pinned holds the edits that were asked for, which no repair may undo.
-	pinned Plan
-	trials int
-	shown  []schema.Violation
+	pinned   Plan
+	attempts int
+	shown    []schema.Violation
 }
 
 // find makes the pinned edits and then repairs one violation after another, depth first.
@@ -91,7 +91,7 @@ func (s *search) repair(value any, violations []schema.Violation, made Plan, dep
 	}
 	broken := violations[next]
 	for _, plan := range s.repairsOf(broken) {
-		if depth >= mostRepairs || s.trials >= mostSearchTrials || s.Exhausted() {
+		if depth >= mostRepairs || s.attempts >= mostSearchAttempts || s.Exhausted() {
 			break
 		}
 		plan = plan.ForState(false)
@@ -116,7 +116,7 @@ func sameConstraint(a, b schema.Violation) bool {
 }
 
 func (s *search) validate(value any) []schema.Violation {
-	s.trials++
+	s.attempts++
 	if s.top.Step == schema.Root {
 		return s.ValidateWrite(cloneObject(value), nil)
 	}

@@ -39,7 +39,8 @@ var errExhausted = errors.New("the limit of work is reached")
 // Evaluate runs one expression of a rule on a value of the rule's node, once it has its defaults.
 func (b *Builder) Evaluate(a *Planner, value, old any) (any, error) {
 	n, runner := a.Rule.Node, celrule.Runner{Exact: true}
-	if !b.spendOn(n, value) {
+	b.spendOn(n, value)
+	if b.Exhausted() {
 		return nil, errExhausted
 	}
 	result, err := runner.Evaluate(a.Rule, a.Expression, n.WithDefaults(value), n.WithDefaults(old))

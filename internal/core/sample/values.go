@@ -121,8 +121,8 @@ func (b *Builder) resizedObject(n *schema.Node, object map[string]any, size int)
 // spendOnElement counts one more element of a list or map as work, by its size. Lower bounds multiply as they
 // nest, so this is what keeps a small schema from asking for a vast object.
 func (b *Builder) spendOnElement(element *schema.Node) bool {
-	const bytesPerTrial = 16
-	return b.Spend(1 + jsonvalue.Size(b.anyValue(element))/bytesPerTrial)
+	const bytesPerAttempt = 16
+	return b.Spend(1 + jsonvalue.Size(b.anyValue(element))/bytesPerAttempt)
 }
 
 func mapKey(i int) string { return letters(i) }
