@@ -44,5 +44,5 @@ func (e *Engine) Conflicts(c *apiextensionsv1.CustomResourceDefinition, others [
 
 // Stored is a part of Review in the phase Auditing.
 func (e *Engine) Stored(c *crd.CRD, object map[string]any) []check.Finding {
-	return e.Apply(guarded(c.Name(), "judging a stored object", func() []check.Finding { return validation.Stored(schema.Of(c), object) }))
+	return e.Apply(guarded(c.Name(), "judging a stored object", func() []check.Finding { return validation.Stored(context.Background(), schema.Of(c), object) }))
 }

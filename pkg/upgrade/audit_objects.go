@@ -108,11 +108,11 @@ func validatePage(ctx context.Context, c *schema.CRD, objects []map[string]any) 
 	defer func() { page.crash = recover() }()
 	page.objects = objects
 	for _, object := range objects {
-		findings := append(validation.Stored(c, object), auditManagedFields(c, object)...)
+		findings := append(validation.Stored(ctx, c, object), auditManagedFields(c, object)...)
 		if ctx.Err() != nil {
 			break
 		}
-		page.findings = append(page.findings, check.Merge(findings))
+		page.findings = append(page.findings, findings)
 	}
 	return page
 }

@@ -1,7 +1,12 @@
 package validation
 
 import (
+	"context"
+	"maps"
+	"slices"
+
 	"github.com/crdguard/crdguard/internal/core/apiserver"
+	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
@@ -23,22 +28,39 @@ spec: {size: 64}`,
 }
 
 // Stored reports what an object, as read from a cluster, breaks. It leaves the object unchanged.
-func Stored(c *schema.CRD, object map[string]any) []check.Finding {
-	about := subjectOf(c, object)
-	v := c.Version(about.Version)
-	if v == nil {
+func Stored(ctx context.Context, c *schema.CRD, object map[string]any) []check.Finding {
+	server := apiserver.Server{CRD: c, Shared: true, FewErrors: true}
+	v, err := server.VersionOf(object)
+	if err != nil || server.SurelyAccepts(ctx, object, v) {
 		return nil
 	}
+	about := subjectOf(c, object)
 	var findings []check.Finding
-	for _, broken := range apiserver.StoredViolations(v, object, nil) {
-		// The path has * for the keys of maps, which are the object's data too.
-		f := about.finding(StoredInvalid, nil, broken.Steps(), broken.Node.Label()+" "+broken.Reason())
-		f.SetCause(broken.Constraint())
-		f.Note = "the object cannot be created again as it is"
-		if apiserver.NeverRatcheted(&broken) {
-			f.Note = "the API server refuses even an update that only removes a finalizer"
+	report := func(violations []schema.Violation, note string) {
+		for _, broken := range violations {
+			// The path has * for the keys of maps, which are the object's data too.
+			f := about.finding(StoredInvalid, nil, broken.Steps(), broken.Node.Label()+" "+broken.Reason())
+			f.SetCause(broken.Constraint())
+			f.Note = note
+			findings = append(findings, f)
 		}
-		findings = append(findings, f)
 	}
-	return findings
+	report(server.Update(ctx, object, object).Violations, "the API server refuses even an update that only removes a finalizer")
+	report(restoreViolations(ctx, server, v, object), "the object cannot be created again as it is")
+	// Of two findings with one cause, this keeps the first.
+	return check.Merge(findings)
+}
+
+// restoreViolations returns what refuses a create of the object, or the write of its status after that.
+func restoreViolations(ctx context.Context, server apiserver.Server, v *schema.Version, object map[string]any) []schema.Violation {
+	violations := server.Create(ctx, object).Violations
+	if _, hasStatus := object["status"]; hasStatus && v.HasStatus() {
+		created := maps.Clone(object)
+		delete(created, "status")
+		violations = append(violations, server.UpdateStatus(ctx, object, created).Violations...)
+	}
+	// A rule with oldSelf may ask for a first state that a sound object has since left.
+	return slices.DeleteFunc(violations, func(broken schema.Violation) bool {
+		return broken.Rule != nil && celrule.Test(broken.Rule).UsesOldSelf
+	})
 }

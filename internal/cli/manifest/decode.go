@@ -151,7 +151,7 @@ func (d *decoder) collect(value any, origin Origin) {
 		d.HasMorePages = d.HasMorePages || textAt(object, "metadata", "continue") != ""
 		origin.item = origin.item.Key("items")
 		d.collectItems(items, origin, version.WithKind(strings.TrimSuffix(kind, "List")))
-	case hasItems && strings.HasPrefix("List", kind):
+	case hasItems && kind == "":
 		// kubectl writes a List's kind after its items.
 		report("kind", "kind", "the List has no kind, so it may be cut short").with("export it again")
 	case apiVersion != "" && kind != "" && versionErr == nil:
