@@ -1,4 +1,4 @@
-// Command crdguard judges CRDs and custom resources in files and in clusters.
+// Command crdguard reviews CRDs and custom resources in files and in clusters, and upgrades CRDs.
 package main
 
 import (
@@ -6,8 +6,9 @@ import (
 	"os"
 
 	"github.com/crdguard/crdguard/internal/cli"
+	"github.com/crdguard/crdguard/internal/cli/upgrading"
 )
 
 func main() {
-	os.Exit(cli.Main(context.Background(), os.Args))
+	os.Exit(cli.Main(context.Background(), os.Args, upgrading.Commands()...))
 }
