@@ -59,7 +59,9 @@ func TestWitnessesOfBreaksInTheCorpus(t *testing.T) {
 	}
 }
 
-func nameOf(manifest map[string]any) string { return (&unstructured.Unstructured{Object: manifest}).GetName() }
+func nameOf(manifest map[string]any) string {
+	return (&unstructured.Unstructured{Object: manifest}).GetName()
+}
 
 // confirmBreaks installs both CRDs of each pair side by side, and sends each witness to both.
 func (s *server) confirmBreaks(t *testing.T, pairs []releasePair) (shown, unshown int) {

@@ -91,7 +91,7 @@ func (s *suspect) add(broken *schema.Violation) {
 // That validator compares each error with all earlier ones, which is quadratic in the items of a list. So it is told
 // of the errors of all items or fields as one, and they are put in that one's place afterwards.
 func (s *suspect) validate(ctx context.Context, constraints *spec.Schema, path string, value any) []error {
-	below := &errorsBelow{}
+	below := &belowError{}
 	validatorFor := func(key string, constraints *spec.Schema, path string) validate.ValueValidator {
 		return validatorFunc(func(value any) *validate.Result {
 			if s.below[key] == nil || ctx.Err() != nil {
@@ -158,10 +158,10 @@ func (s *suspect) withoutJunctors(constraints spec.Schema, path string) (*spec.S
 	return &constraints, errs
 }
 
-// errorsBelow stands for the errors of all of a value's items or fields.
-type errorsBelow struct{ errs []error }
+// belowError stands for the errors of all of a value's items or fields.
+type belowError struct{ errs []error }
 
-func (*errorsBelow) Error() string { return "an item or field is invalid" }
+func (*belowError) Error() string { return "an item or field is invalid" }
 
 // validatorFunc is a function in the form that the OpenAPI validator calls for an item or field.
 type validatorFunc func(value any) *validate.Result

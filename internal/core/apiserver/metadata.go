@@ -6,8 +6,8 @@ import (
 	"reflect"
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/storage/names"
@@ -64,8 +64,16 @@ func (w *write) updateMetadata() {
 	meta, old = w.completed(meta), w.completed(old)
 	meta.Namespace = cmp.Or(w.meta.Namespace, old.Namespace)
 	w.metaErrors = append(
-		metavalidation.ValidateObjectMeta(meta, w.server.CRD.Namespaced(), path.ValidatePathSegmentName, metadataPath),
+		metavalidation.ValidateObjectMeta(meta, w.server.CRD.Namespaced(), isPathSegment, metadataPath),
 		metavalidation.ValidateObjectMetaUpdate(meta, old, metadataPath)...)
+}
+
+// isPathSegment is all that an update asks of a name, which the create has held to more.
+func isPathSegment(name string, isPrefix bool) []string {
+	if isPrefix {
+		return content.IsPathSegmentPrefix(name)
+	}
+	return content.IsPathSegmentName(name)
 }
 
 // encodeMetadata puts the decoded metadata back into the object, as the server normalises it.
