@@ -43,7 +43,7 @@ func (u *update) describe(report *Report) {
 func (u *update) describeHarms(report *Report, index int) (harmful bool) {
 	c := u.replay.Changes[index]
 	for _, result := range c.Results {
-		if result == nil || !result.First.Outcome.IsHarmful() {
+		if result == nil || !result.First.Outcome.IsSerious() {
 			continue
 		}
 		f := u.resultFinding(c, result)
@@ -141,9 +141,9 @@ func (u *update) storageFinding(c *replay.Change) check.Finding {
 }
 
 func (u *update) resultFinding(c *replay.Change, result *replay.Result) check.Finding {
-	harm := &result.First
-	kind := outcomes[harm.Outcome].check
-	if harm.Outcome == replay.ApplyFails && c.Kind == schemadiff.VersionRemoved {
+	impact := &result.First
+	kind := outcomes[impact.Outcome].check
+	if impact.Outcome == replay.ApplyFails && c.Kind == schemadiff.VersionRemoved {
 		kind = versionRemoved
 	}
 	f := u.newFinding(kind, c)
@@ -152,12 +152,12 @@ func (u *update) resultFinding(c *replay.Change, result *replay.Result) check.Fi
 		objects = "stored objects"
 	}
 	isAboutField := c.Kind == schemadiff.Schema || c.Kind == schemadiff.Default
-	if len(harm.Path) > 0 && (!isAboutField || c.Keyword == schema.RuleKeyword && harm.Path.Within(c.Path)) {
-		f.SetField(harm.Path)
+	if len(impact.Path) > 0 && (!isAboutField || c.Keyword == schema.RuleKeyword && impact.Path.Within(c.Path)) {
+		f.SetField(impact.Path)
 	}
-	f.Message += fmt.Sprintf(": %s %s", objects, consequence(harm, !isAboutField))
-	f.Affected, f.Help = u.affected(&result.Objects), u.advice(c, harm)
-	if harm.Uncertain {
+	f.Message += fmt.Sprintf(": %s %s", objects, consequence(impact, !isAboutField))
+	f.Affected, f.Help = u.affected(&result.Objects), u.advice(c, impact)
+	if impact.Uncertain {
 		f.Note = "a read shows neither the version that an object is stored in nor which values are only defaults, " +
 			"so each possibility was tried; crdguard migrate settles both"
 	}

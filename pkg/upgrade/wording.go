@@ -39,34 +39,34 @@ var failures = map[replay.Operation]string{
 }
 
 // consequence ends a sentence about objects with what happens to them. nameField is set if the sentence has not named the field.
-func consequence(h *replay.Harm, nameField bool) string {
+func consequence(impact *replay.Impact, nameField bool) string {
 	field, at := "data", ""
-	if nameField && len(h.Path) > 0 {
-		field, at = h.Path.String(), " at "+h.Path.String()
+	if nameField && len(impact.Path) > 0 {
+		field, at = impact.Path.String(), " at "+impact.Path.String()
 	}
-	failure := fmt.Sprintf(failures[h.Operation], h.Version)
-	switch h.Outcome {
+	failure := fmt.Sprintf(failures[impact.Operation], impact.Version)
+	switch impact.Outcome {
 	case replay.GetsDefault:
 		return "would get it"
 	case replay.ApplyFails:
-		return fmt.Sprintf("would fail server-side apply, having managedFields that name %s", h.Version)
+		return fmt.Sprintf("would fail server-side apply, having managedFields that name %s", impact.Version)
 	case replay.Stranded:
 		return "would be left with managedFields that name no other version, and so could not be applied, or even read if still stored in it"
 	case replay.LosesLittle:
 		return "would lose only status, old defaults or empty values"
 	case replay.LosesData:
-		if h.Operation == replay.Read {
-			return fmt.Sprintf("would lose %s, which a read through %s would not show", field, h.Version)
+		if impact.Operation == replay.Read {
+			return fmt.Sprintf("would lose %s, which a read through %s would not show", field, impact.Version)
 		}
-		return fmt.Sprintf("would lose %s with the next write through %s", field, h.Version)
+		return fmt.Sprintf("would lose %s with the next write through %s", field, impact.Version)
 	case replay.InvalidAlready:
-		return fmt.Sprintf("would break one more constraint%s, besides those already broken in %s", at, h.Version)
+		return fmt.Sprintf("would break one more constraint%s, besides those already broken in %s", at, impact.Version)
 	case replay.InvalidIfDefaulted:
 		return fmt.Sprintf("would become invalid%s if the value is only a default", at)
 	case replay.InvalidStatus:
-		return fmt.Sprintf("would have an invalid status in %s, and could still be written", h.Version)
+		return fmt.Sprintf("would have an invalid status in %s, and could still be written", impact.Version)
 	case replay.Frozen:
-		if nameField && len(h.Path) > 0 {
+		if nameField && len(impact.Path) > 0 {
 			return failure + ", because of " + field
 		}
 		return failure
@@ -76,20 +76,20 @@ func consequence(h *replay.Harm, nameField bool) string {
 }
 
 // advice says how to make a change without its harm.
-func (u *update) advice(c *replay.Change, h *replay.Harm) string {
+func (u *update) advice(c *replay.Change, impact *replay.Impact) string {
 	switch {
-	case h.Outcome == replay.GetsDefault:
+	case impact.Outcome == replay.GetsDefault:
 		return "make sure that the default means what leaving the field out meant"
-	case h.Outcome == replay.LosesLittle:
+	case impact.Outcome == replay.LosesLittle:
 		return ""
-	case h.Operation == replay.Apply && c.Kind == schemadiff.VersionRemoved:
+	case impact.Operation == replay.Apply && c.Kind == schemadiff.VersionRemoved:
 		return "upgrade with crdguard apply, which migrates the objects first, or keep the version with served: false"
-	case h.Operation == replay.Apply:
-		return fmt.Sprintf("declare %s in %s too", h.Path, h.Version)
-	case h.Outcome == replay.LosesData:
+	case impact.Operation == replay.Apply:
+		return fmt.Sprintf("declare %s in %s too", impact.Path, impact.Version)
+	case impact.Outcome == replay.LosesData:
 		return adviceOnLoss(c)
 	default:
-		return u.adviceOnRefusal(c, h)
+		return u.adviceOnRefusal(c, impact)
 	}
 }
 
@@ -104,37 +104,37 @@ func adviceOnLoss(c *replay.Change) string {
 	}
 }
 
-func (u *update) adviceOnRefusal(c *replay.Change, h *replay.Harm) string {
+func (u *update) adviceOnRefusal(c *replay.Change, impact *replay.Impact) string {
 	switch {
-	case h.Operation == replay.Read:
+	case impact.Operation == replay.Read:
 		return "keep a version served until the objects are deleted"
 	case c.Kind == schemadiff.Subresource:
 		return "point the subresource at fields that the stored objects have, with the right type"
 	case c.Kind == schemadiff.Default && c.New == nil:
 		return "keep the default until crdguard migrate has stored it in every object"
-	case c.Kind == schemadiff.Default && h.Outcome == replay.Frozen:
+	case c.Kind == schemadiff.Default && impact.Outcome == replay.Frozen:
 		return "give the field the same default in every version that objects are stored in, or drop the default"
 	case c.Kind == schemadiff.Default:
 		return "drop the default and apply it in the controller, or let the constraint allow for it"
-	case u.isNewField(h):
+	case u.isNewField(impact):
 		return "no stored object can have the field yet: give it a default, or allow for its absence until all do"
-	case h.Keyword == "required":
+	case impact.Keyword == "required":
 		return "set the field on those objects first, or give it a default"
-	case h.Keyword == "type":
+	case impact.Keyword == "type":
 		return "keep the old type, and add a field or a version with the new one"
-	case h.Rule != nil && h.Outcome == replay.Frozen:
+	case impact.Rule != nil && impact.Outcome == replay.Frozen:
 		return "let the rule allow for the objects that exist, such as with has(), or correct those objects first"
 	case c.Kind != schemadiff.Schema || c.From != "":
-		return fmt.Sprintf("let %s allow what the stored objects hold, or correct those objects first", h.Version)
+		return fmt.Sprintf("let %s allow what the stored objects hold, or correct those objects first", impact.Version)
 	default:
 		return "correct those objects first, or keep the old constraint"
 	}
 }
 
 // isNewField reports whether every served version of the old CRD prunes the field that a harm is at.
-func (u *update) isNewField(h *replay.Harm) bool {
+func (u *update) isNewField(impact *replay.Impact) bool {
 	for _, v := range schema.Of(u.old).Served() {
-		holder, undeclared := v.Root().Follow(h.Path)
+		holder, undeclared := v.Root().Follow(impact.Path)
 		if len(undeclared) == 0 || !holder.Closed() {
 			return false
 		}

@@ -71,7 +71,11 @@ func (p *Prover) StillHolds(u *Upgrade, r *schema.Rule, write Write) bool {
 	if !runsIn(claim, write) {
 		return true
 	}
+	if p.steps >= mostStepsPerProver {
+		return false
+	}
 	premises := p.premises(u, claim)
+	p.steps += len(u.old.Rules())
 	coveredIfEqual := write == AnyUpdate && equalMeansIdentical(r.Node) && p.StillHolds(u, r, Rewrite)
 	return p.inEveryScenario(func(s *scenario) bool {
 		upgraded := evaluator{scenario: s, upgrade: u, write: write, upgraded: true}
@@ -127,10 +131,13 @@ func (p *Prover) premises(u *Upgrade, claim *Analysis) []*schema.Rule {
 	if home == nil {
 		return nil
 	}
+	stays := map[string]bool{}
+	for _, r := range claim.Rule.Node.Rules {
+		stays[r.Rule] = true
+	}
 	var likeliest, kept, around []*schema.Rule
 	for _, r := range home.Rules {
-		isKept := slices.ContainsFunc(claim.Rule.Node.Rules, func(other *schema.Rule) bool { return other.Rule == r.Rule })
-		if isKept && r.Rule != claim.Rule.Rule {
+		if stays[r.Rule] && r.Rule != claim.Rule.Rule {
 			kept = append(kept, r)
 		} else {
 			likeliest = append(likeliest, r)

@@ -25,47 +25,47 @@ func groupChanges(changes []schemadiff.Change) []*Change {
 	return groups
 }
 
-type harmKey struct {
+type impactKey struct {
 	outcome                Outcome
 	operation              Operation
 	version, path, keyword string
 	rule                   *schema.Rule
 }
 
-func keyOf(h *Harm) harmKey {
-	return harmKey{h.Outcome, h.Operation, h.Version, fmt.Sprintf("%q", []string(h.Path)), h.Keyword, h.Rule}
+func keyOf(impact *Impact) impactKey {
+	return impactKey{impact.Outcome, impact.Operation, impact.Version, fmt.Sprintf("%q", []string(impact.Path)), impact.Keyword, impact.Rule}
 }
 
 // blame returns the change that is the likeliest cause of a harm.
-func (r *Replay) blame(h *Harm) *Change {
-	key := keyOf(h)
+func (r *Replay) blame(impact *Impact) *Change {
+	key := keyOf(impact)
 	if r.culprits[key] == nil {
-		r.culprits[key] = slices.MaxFunc(r.Changes, func(a, b *Change) int { return slices.Compare(evidence(a, h), evidence(b, h)) })
+		r.culprits[key] = slices.MaxFunc(r.Changes, func(a, b *Change) int { return slices.Compare(evidence(a, impact), evidence(b, impact)) })
 	}
 	return r.culprits[key]
 }
 
 // evidence lists the reasons to blame a change for a harm, the weightiest first, as 1 if one holds and 0 if not.
-func evidence(c *Change, h *Harm) []int {
+func evidence(c *Change, impact *Impact) []int {
 	isField := c.Kind == schemadiff.Schema || c.Kind == schemadiff.Default
 	isRule := c.Keyword == schema.RuleKeyword
-	sameField := isField && slices.Equal(c.Path, h.Path)
-	above, below := isField && h.Path.Within(c.Path), isField && c.Path.Within(h.Path)
+	sameField := isField && slices.Equal(c.Path, impact.Path)
+	above, below := isField && impact.Path.Within(c.Path), isField && c.Path.Within(impact.Path)
 	// A rule can read any field below its own.
-	readByRule := isField && h.Rule != nil && c.Path.Within(h.Rule.Node.Steps())
-	inVersion := slices.Contains(c.Versions, h.Version)
+	readByRule := isField && impact.Rule != nil && c.Path.Within(impact.Rule.Node.Steps())
+	inVersion := slices.Contains(c.Versions, impact.Version)
 
 	reasons := []bool{
 		c.Kind != schemadiff.Clients,
-		isAboutVersion(c, h) && inVersion,
-		c.Kind == schemadiff.Subresource && h.Keyword == schema.ScaleKeyword,
-		c.Rule != nil && h.Rule != nil && c.Rule.Rule == h.Rule.Rule && slices.Equal(c.Rule.Node.Steps(), h.Rule.Node.Steps()),
-		sameField && c.Keyword == h.Keyword && !isRule,
-		!isRule && (above || below || readByRule) && c.Effects&effectsBehind(h.Outcome) != 0,
+		isAboutVersion(c, impact) && inVersion,
+		c.Kind == schemadiff.Subresource && impact.Keyword == schema.ScaleKeyword,
+		c.Rule != nil && impact.Rule != nil && c.Rule.Rule == impact.Rule.Rule && slices.Equal(c.Rule.Node.Steps(), impact.Rule.Node.Steps()),
+		sameField && c.Keyword == impact.Keyword && !isRule,
+		!isRule && (above || below || readByRule) && c.Effects&effectsBehind(impact.Outcome) != 0,
 		!isRule && sameField,
 		!isRule && c.Kind == schemadiff.Default && (below || readByRule),
 		c.Kind == schemadiff.Conversion,
-		c.Kind == schemadiff.StorageMoved && h.Keyword == "",
+		c.Kind == schemadiff.StorageMoved && impact.Keyword == "",
 		!isField,
 		above || below,
 		inVersion,
@@ -80,10 +80,10 @@ func evidence(c *Change, h *Harm) []int {
 }
 
 // isAboutVersion reports whether a harm comes of a version's going away, and the change is that.
-func isAboutVersion(c *Change, h *Harm) bool {
+func isAboutVersion(c *Change, impact *Impact) bool {
 	goesAway := c.Kind == schemadiff.VersionRemoved || c.Kind == schemadiff.VersionUnserved
-	unreadable := h.Operation == Read && h.Outcome == Frozen
-	return goesAway && (unreadable || h.Operation == Apply && slices.Equal(h.Path, managedFields))
+	unreadable := impact.Operation == Read && impact.Outcome == Frozen
+	return goesAway && (unreadable || impact.Operation == Apply && slices.Equal(impact.Path, managedFields))
 }
 
 func effectsBehind(outcome Outcome) schemadiff.Effect {

@@ -14,7 +14,7 @@ import (
 )
 
 // lossesOnRead finds the values that a read showed under the old CRD and does not show under the new.
-func (c *comparison) lossesOnRead(ctx context.Context) (harms []Harm) {
+func (c *comparison) lossesOnRead(ctx context.Context) (impacts []Impact) {
 	if !c.replay.changesReads {
 		return nil
 	}
@@ -25,17 +25,17 @@ func (c *comparison) lossesOnRead(ctx context.Context) (harms []Harm) {
 		case before == nil:
 		case next != nil && (next.Served || c.after.only != ""):
 			for _, difference := range differences(old, before, c.after.read(ctx, next)) {
-				harms = append(harms, harmOfDifference(Read, old, next, difference))
+				impacts = append(impacts, impactOfDifference(Read, old, next, difference))
 			}
 		case !c.replay.next.ConvertsByWebhook():
-			harms = append(harms, c.shownNowhere(ctx, old, before)...)
+			impacts = append(impacts, c.shownNowhere(ctx, old, before)...)
 		}
 	}
-	return harms
+	return impacts
 }
 
 // shownNowhere finds the values that only a version which goes away could show.
-func (c *comparison) shownNowhere(ctx context.Context, old *schema.Version, before map[string]any) (harms []Harm) {
+func (c *comparison) shownNowhere(ctx context.Context, old *schema.Version, before map[string]any) (impacts []Impact) {
 	if len(c.through) == 0 {
 		return nil
 	}
@@ -45,34 +45,35 @@ func (c *comparison) shownNowhere(ctx context.Context, old *schema.Version, befo
 			return found && jsonvalue.Equal(value, difference.Before)
 		})
 		if difference.Kind != roundtrip.Added && !shownElsewhere {
-			harms = append(harms, harmOfDifference(Read, old, c.through[0], difference))
-			harms[len(harms)-1].Version = c.through[0].Name
+			impacts = append(impacts, impactOfDifference(Read, old, c.through[0], difference))
+			impacts[len(impacts)-1].Version = c.through[0].Name
 		}
 	}
-	return harms
+	return impacts
 }
 
 // lossesOnWrite finds the values that a change of a label erases under the new CRD, and kept under the old.
-func (c *comparison) lossesOnWrite(ctx context.Context) (harms []Harm) {
+func (c *comparison) lossesOnWrite(ctx context.Context) (impacts []Impact) {
 	next := c.replay.next
-	if c.after.only != "" || !next.ConvertsByWebhook() && len(schema.DistinctSchemas(next.Versions)) == 1 {
+	if !c.replay.changesWrites || c.after.only != "" || !next.ConvertsByWebhook() && len(schema.DistinctSchemas(next.Versions)) == 1 {
 		return nil
 	}
 	for i, v := range c.through {
 		// Clients move to a new version by themselves only if it is the preferred one.
 		isUsed := i == 0 || servedVersion(c.replay.old, v.Name) != nil
-		if !isUsed || c.after.writeKeepsAll(v) || c.after.written(ctx, v) == nil {
+		keepsAll := next.Storage() != nil && c.after.keepsWhole(ctx, v) && c.after.keepsWhole(ctx, next.Storage())
+		if !isUsed || keepsAll || c.after.written(ctx, v) == nil {
 			continue
 		}
 		for _, old := range c.replay.old.Served() {
-			harms = append(harms, c.erasedBy(ctx, v, old)...)
+			impacts = append(impacts, c.erasedBy(ctx, v, old)...)
 		}
 	}
-	return harms
+	return impacts
 }
 
 // erasedBy finds the values that a version showed, and no longer does after a write through v.
-func (c *comparison) erasedBy(ctx context.Context, v, old *schema.Version) (harms []Harm) {
+func (c *comparison) erasedBy(ctx context.Context, v, old *schema.Version) (impacts []Impact) {
 	before, written := c.before.read(ctx, old), c.after.written(ctx, v)
 	next := servedVersion(c.replay.next, old.Name)
 	if next == nil && c.replay.next.ConvertsByWebhook() {
@@ -83,11 +84,11 @@ func (c *comparison) erasedBy(ctx context.Context, v, old *schema.Version) (harm
 		if difference.Kind == roundtrip.Added || c.wasErasedBefore(ctx, v, old, difference) {
 			continue
 		}
-		harm := harmOfDifference(Update, old, next, difference)
-		harm.Version = v.Name
-		harms = append(harms, harm)
+		impact := impactOfDifference(Update, old, next, difference)
+		impact.Version = v.Name
+		impacts = append(impacts, impact)
 	}
-	return harms
+	return impacts
 }
 
 // wasErasedBefore reports whether every client that writes through v already erased a value under the old CRD.
@@ -135,23 +136,23 @@ func sharesContent(before, after map[string]any) bool {
 	return len(before) == len(after)
 }
 
-// harmOfDifference says what it means that a value reads differently than it did.
-func harmOfDifference(operation Operation, old, next *schema.Version, difference roundtrip.Difference) Harm {
+// impactOfDifference says what it means that a value reads differently than it did.
+func impactOfDifference(operation Operation, old, next *schema.Version, difference roundtrip.Difference) Impact {
 	oldField, _ := old.Root().Follow(difference.At)
 	nextField, _ := next.Root().Follow(difference.At)
-	harm := Harm{Outcome: LosesData, Operation: operation, Version: old.Name, Path: longer(oldField.Steps(), nextField.Steps())}
+	impact := Impact{Outcome: LosesData, Operation: operation, Version: old.Name, Path: longer(oldField.Steps(), nextField.Steps())}
 
 	saidNothing := saysNothing(old, difference.At, difference.Before)
 	switch {
 	case difference.Kind == roundtrip.Added, difference.Kind == roundtrip.Changed && saidNothing:
-		harm.Outcome = GetsDefault
+		impact.Outcome = GetsDefault
 	case difference.At.Within(status), difference.Before == nil, saidNothing:
-		harm.Outcome = LosesLittle
+		impact.Outcome = LosesLittle
 	case nextField.InObjectMeta() && jsonvalue.IsEmpty(difference.Before),
 		difference.Kind == roundtrip.EmptyDropped && next.CRD.ConvertsByWebhook() && next.Root().Counterpart(oldField) != nil:
-		harm.Outcome = LosesLittle // Go types leave out empty values, and mean nothing by it.
+		impact.Outcome = LosesLittle // Go types leave out empty values, and mean nothing by it.
 	}
-	return harm
+	return impact
 }
 
 // longer picks the more exact of two paths. Both come from schemas, since any further step is the object's own data.

@@ -46,7 +46,7 @@ func isManaged(object map[string]any, at fieldpath.Pointer) bool {
 
 // removedManagers finds the removed versions that an object's managedFields name. If they name no other,
 // the object has never been written through one, and may still be stored in a removed version.
-func (r *Replay) removedManagers(object map[string]any) (harms []Harm) {
+func (r *Replay) removedManagers(object map[string]any) (impacts []Impact) {
 	names := managedVersions(object)
 	outcome := Stranded
 	if slices.ContainsFunc(names, func(name string) bool { return r.next.Version(name) != nil }) {
@@ -54,15 +54,15 @@ func (r *Replay) removedManagers(object map[string]any) (harms []Harm) {
 	}
 	for _, name := range names {
 		if r.old.Version(name) != nil && r.next.Version(name) == nil {
-			harms = append(harms, Harm{Outcome: outcome, Operation: Apply, Version: name, Path: managedFields})
+			impacts = append(impacts, Impact{Outcome: outcome, Operation: Apply, Version: name, Path: managedFields})
 		}
 	}
-	return harms
+	return impacts
 }
 
 // brokenApply finds the managers' versions that cannot hold the object any more. Server-side apply converts
 // the object to each of them without pruning it, and fails on a field that is not declared.
-func (c *comparison) brokenApply(ctx context.Context, managers []string) (harms []Harm) {
+func (c *comparison) brokenApply(ctx context.Context, managers []string) (impacts []Impact) {
 	old, next := c.before.server.CRD, c.after.server.CRD
 	if next.ConvertsByWebhook() || old.ConvertsByWebhook() || len(c.through) == 0 || len(old.Served()) == 0 {
 		return nil
@@ -74,10 +74,10 @@ func (c *comparison) brokenApply(ctx context.Context, managers []string) (harms 
 		undeclared := c.after.undeclaredIn(ctx, c.through[0], next.Version(name))
 		if len(undeclared) > 0 && len(c.before.undeclaredIn(ctx, schemadiff.Preferred(old), old.Version(name))) == 0 {
 			field, _ := c.through[0].Root().Follow(undeclared[0])
-			harms = append(harms, Harm{Outcome: ApplyFails, Operation: Apply, Version: name, Path: field.Steps()})
+			impacts = append(impacts, Impact{Outcome: ApplyFails, Operation: Apply, Version: name, Path: field.Steps()})
 		}
 	}
-	return harms
+	return impacts
 }
 
 // undeclaredIn returns the fields that the object has through one version, and that another does not declare.

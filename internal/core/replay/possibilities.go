@@ -29,7 +29,6 @@ func (l *Listing) possibilities(ctx context.Context, object map[string]any, besi
 		beside = nil
 	}
 	var all []possibility
-	hasPlain := false
 	for _, v := range l.storedIn {
 		// The API server refuses the removal of a version that may hold objects.
 		if r.next.Version(v.Name) == nil {
@@ -39,12 +38,7 @@ func (l *Listing) possibilities(ctx context.Context, object map[string]any, besi
 		if !possible {
 			continue
 		}
-		// It makes no difference which version holds an object that none of them prunes or defaults.
-		isPlain := len(l.storedIn) > 1 && r.isLeftAlone(stored, v)
-		if !isPlain || !hasPlain {
-			all = append(all, possibility{view: view, stored: stored})
-		}
-		hasPlain = hasPlain || isPlain
+		all = append(all, possibility{view: view, stored: stored})
 		if !r.changesDefaults {
 			continue
 		}
@@ -56,12 +50,6 @@ func (l *Listing) possibilities(ctx context.Context, object map[string]any, besi
 		return []possibility{{view: view, stored: view}}
 	}
 	return all
-}
-
-// isLeftAlone reports whether an object that is stored in v reads as it is stored, before the update and after.
-func (r *Replay) isLeftAlone(stored map[string]any, v *schema.Version) bool {
-	return !r.old.ConvertsByWebhook() && !r.next.ConvertsByWebhook() &&
-		v.Root().EffectOn(stored) == schema.LeavesAlone && r.next.Version(v.Name).Root().EffectOn(stored) == schema.LeavesAlone
 }
 
 // storedAs returns what etcd holds if the object is stored in v, and whether it then reads as it was listed.

@@ -14,22 +14,22 @@ var outcomeOfRefusal = [operationCount]Outcome{
 }
 
 // refusals finds the operations that worked under the old CRD and fail under the new.
-func (c *comparison) refusals(ctx context.Context) (harms []Harm) {
+func (c *comparison) refusals(ctx context.Context) (impacts []Impact) {
 	if len(c.replay.next.Served()) == 0 && c.Version.Served {
-		return []Harm{{Outcome: Frozen, Operation: Read, Version: c.Version.Name}}
+		return []Impact{{Outcome: Frozen, Operation: Read, Version: c.Version.Name}}
 	}
 	for _, v := range c.through {
 		for _, operation := range []Operation{Read, Update, UpdateStatus, ReadScale, Create, RestoreStatus} {
 			found := c.refusalsOf(ctx, operation, v)
 			if len(found) > 0 && c.isConfirmed(ctx, operation, v, &found[0]) {
-				harms = append(harms, found...)
+				impacts = append(impacts, found...)
 			}
 		}
 	}
-	return harms
+	return impacts
 }
 
-func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *schema.Version) (harms []Harm) {
+func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *schema.Version) (impacts []Impact) {
 	violations := c.after.try(ctx, operation, v).violations
 	if len(violations) == 0 {
 		return nil
@@ -47,16 +47,16 @@ func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *sch
 		return nil
 	}
 	for i := range violations {
-		harm := refusalHarm(outcome, operation, v, &violations[i])
+		impact := impactOfRefusal(outcome, operation, v, &violations[i])
 		if outcome == Invalid && operation == Create && violations[i].At.Within(status) {
-			harm.Outcome = InvalidStatus
+			impact.Outcome = InvalidStatus
 		}
 		// A long list can break one constraint very many times.
-		if !slices.ContainsFunc(harms, func(known Harm) bool { return keyOf(&known) == keyOf(&harm) }) {
-			harms = append(harms, harm)
+		if !slices.ContainsFunc(impacts, func(known Impact) bool { return keyOf(&known) == keyOf(&impact) }) {
+			impacts = append(impacts, impact)
 		}
 	}
-	return harms
+	return impacts
 }
 
 // worksForKubectlBefore reports whether kubectl moves to v, from a version through which the operation worked.
@@ -86,8 +86,8 @@ func newViolations(after, before []schema.Violation) []schema.Violation {
 }
 
 // isConfirmed has the API server's own validators repeat a refusal, once for each kind of harm.
-func (c *comparison) isConfirmed(ctx context.Context, operation Operation, v *schema.Version, harm *Harm) bool {
-	key := keyOf(harm)
+func (c *comparison) isConfirmed(ctx context.Context, operation Operation, v *schema.Version, impact *Impact) bool {
+	key := keyOf(impact)
 	if !c.replay.confirmed[key] {
 		upstream := *c.after
 		upstream.server.Unconfirmed, upstream.attempts = false, map[attemptKey]*attempt{}

@@ -31,14 +31,11 @@ type Replay struct {
 	old, next *schema.CRD
 	options   Options
 	webhook   *webhookCalls // nil unless the conversion webhook is called
-	culprits  map[harmKey]*Change
-	confirmed map[harmKey]bool
+	culprits  map[impactKey]*Change
+	confirmed map[impactKey]bool
 	// same has the rules of the new CRD that the update leaves alone.
 	same map[*schema.Rule]bool
-	// changesDefaults is set if a default may be changed or removed. A change of type stands for all that goes with it.
-	changesDefaults bool
-	// changesReads is set unless every object reads as before, and addsRules if a rule is new or may see other values.
-	changesReads, addsRules bool
+	reach
 }
 
 // Change is a change of the CRD, with what it does to the stored objects.
@@ -53,20 +50,15 @@ type Change struct {
 // Result counts the objects that have one outcome from one change.
 type Result struct {
 	// First is the harm to the first of them for which it is certain, or else to the very first.
-	First   Harm
+	First   Impact
 	Objects tally.Objects
 }
 
 // New plans the replay of the changes between two CRDs.
 func New(old, next *schema.CRD, changes []schemadiff.Change, options Options) *Replay {
 	r := &Replay{
-		Changes: groupChanges(changes), old: old, next: next, options: options,
-		culprits: map[harmKey]*Change{}, confirmed: map[harmKey]bool{},
-	}
-	for _, c := range changes {
-		r.changesDefaults = r.changesDefaults || c.Kind == schemadiff.Default && c.Old != nil || c.Keyword == "type"
-		r.changesReads = r.changesReads || !leavesReadsAlone(c)
-		r.addsRules = r.addsRules || c.Rule != nil
+		Changes: groupChanges(changes), old: old, next: next, options: options, reach: reachOf(changes),
+		culprits: map[impactKey]*Change{}, confirmed: map[impactKey]bool{},
 	}
 	needsWebhook := r.has(schemadiff.StorageMoved) || r.has(schemadiff.VersionAdded) || r.has(schemadiff.Conversion)
 	if next.ConvertsByWebhook() && options.Converter != nil && needsWebhook {
@@ -92,57 +84,61 @@ func (l *Listing) Try(ctx context.Context, object map[string]any, beside []map[s
 	if r.webhook != nil {
 		r.webhook.forget()
 	}
-	harms := l.compareEachPossibility(ctx, object, beside)
-	harms = append(harms, r.removedManagers(object)...)
-	harms = append(harms, l.lostInNewStorage(object, beside)...)
+	impacts := l.compareEachPossibility(ctx, object, beside)
+	impacts = append(impacts, r.removedManagers(object)...)
+	impacts = append(impacts, l.lostInNewStorage(object, beside)...)
 	if ctx.Err() != nil {
 		return ctx.Err() // An operation that was cut short looks like one that failed.
 	}
 	if r.webhook != nil && r.webhook.err != nil {
 		return r.webhook.err
 	}
-	l.count(object, harms)
+	l.count(object, impacts)
 	return nil
 }
 
-// compareEachPossibility returns the harms to an object however it is stored, the certain ones first.
-func (l *Listing) compareEachPossibility(ctx context.Context, object map[string]any, beside []map[string]any) []Harm {
-	possibilities := l.possibilities(ctx, object, beside)
-	var harms []Harm
-	occurrences := map[harmKey]int{}
-	for _, stored := range possibilities {
-		seen := map[harmKey]bool{}
-		for _, harm := range l.compare(ctx, stored, managedVersions(object)) {
-			key := keyOf(&harm)
+// compareEachPossibility returns what the update does to an object however it is stored, what is certain first.
+func (l *Listing) compareEachPossibility(ctx context.Context, object map[string]any, beside []map[string]any) []Impact {
+	var tried []*comparison
+	var impacts []Impact
+	occurrences := map[impactKey]int{}
+	for _, stored := range l.possibilities(ctx, object, beside) {
+		c := l.newComparison(stored)
+		if slices.ContainsFunc(tried, func(earlier *comparison) bool { return c.repeats(ctx, earlier) }) {
+			continue
+		}
+		tried = append(tried, c)
+		seen := map[impactKey]bool{}
+		for _, impact := range c.run(ctx, managedVersions(object)) {
+			key := keyOf(&impact)
 			if seen[key] {
 				continue
 			}
 			seen[key] = true
 			occurrences[key]++
-			if stored.withoutDefaults && harm.Outcome == Invalid {
-				harm.Outcome = InvalidIfDefaulted
+			if stored.withoutDefaults && impact.Outcome == Invalid {
+				impact.Outcome = InvalidIfDefaulted
 			}
-			harms = append(harms, harm)
+			impacts = append(impacts, impact)
 		}
 	}
 	// Other listings try the other versions that the object may be stored in.
 	isPartial := len(l.storedIn) < len(l.replay.storedVersions())
-	var certain, uncertain []Harm
-	for _, harm := range harms {
-		harm.Uncertain = isPartial || occurrences[keyOf(&harm)] < len(possibilities)
-		if harm.Uncertain {
-			uncertain = append(uncertain, harm)
+	var certain, uncertain []Impact
+	for _, impact := range impacts {
+		impact.Uncertain = isPartial || occurrences[keyOf(&impact)] < len(tried)
+		if impact.Uncertain {
+			uncertain = append(uncertain, impact)
 		} else {
-			certain = append(certain, harm)
+			certain = append(certain, impact)
 		}
 	}
 	return append(certain, uncertain...)
 }
 
-// compare returns the harms to an object, if it is stored in one particular way.
-func (l *Listing) compare(ctx context.Context, stored possibility, managers []string) []Harm {
-	c := l.newComparison(stored)
-	c.skipSameRules(ctx)
+// run returns what the update does to an object, if it is stored in one particular way.
+func (c *comparison) run(ctx context.Context, managers []string) []Impact {
+	c.skipSameRules()
 	return slices.Concat(c.refusals(ctx), c.lossesOnRead(ctx), c.lossesOnWrite(ctx), c.brokenApply(ctx, managers))
 }
 
@@ -152,10 +148,10 @@ type resultKey struct {
 }
 
 // count adds an object once to each result that it belongs to.
-func (l *Listing) count(object map[string]any, harms []Harm) {
-	keys := make([]resultKey, len(harms))
-	for i := range harms {
-		keys[i] = resultKey{l.replay.blame(&harms[i]), harms[i].Outcome}
+func (l *Listing) count(object map[string]any, impacts []Impact) {
+	keys := make([]resultKey, len(impacts))
+	for i := range impacts {
+		keys[i] = resultKey{l.replay.blame(&impacts[i]), impacts[i].Outcome}
 	}
 	for i, key := range keys {
 		countedAsFrozen := key.outcome == Invalid && slices.Contains(keys, resultKey{key.change, Frozen})
@@ -164,11 +160,11 @@ func (l *Listing) count(object map[string]any, harms []Harm) {
 		}
 		result := l.results[key]
 		if result == nil {
-			result = &Result{First: harms[i], Objects: tally.Objects{AllNames: l.replay.options.AllNames}}
+			result = &Result{First: impacts[i], Objects: tally.Objects{AllNames: l.replay.options.AllNames}}
 			l.results[key] = result
 		}
-		if result.First.Uncertain && !harms[i].Uncertain {
-			result.First = harms[i]
+		if result.First.Uncertain && !impacts[i].Uncertain {
+			result.First = impacts[i]
 		}
 		result.Objects.Add(object)
 		// Listings show the same objects, so their counts do not add up. The greatest stands.

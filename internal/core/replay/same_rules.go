@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"context"
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
@@ -12,7 +11,7 @@ import (
 // Running rules is most of the work of a replay, and an update leaves most rules alone. A rule that stays,
 // and sees the same values, refuses only what it refused before. So it need not run to show that nothing breaks.
 
-// sameRules returns the rules of the new CRD that give what they gave, on an object that reads as it did.
+// sameRules returns the rules of the new CRD that give what they gave, since no change reaches what they see.
 // It has none if clients may have to move to another version or subresource, where an old refusal is a new harm.
 func (r *Replay) sameRules(changes []schemadiff.Change) map[*schema.Rule]bool {
 	same := map[*schema.Rule]bool{}
@@ -44,31 +43,15 @@ func (r *Replay) sameRules(changes []schemadiff.Change) map[*schema.Rule]bool {
 	return same
 }
 
-// constraints are the keywords that decide which values are valid, and not what a read or a rule sees of them.
-var constraints = []string{
-	"enum", "required", "pattern", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems",
-	"minProperties", "maxProperties", "allOf", "anyOf", "oneOf", "not", schema.RuleKeyword,
-}
-
-func leavesReadsAlone(c schemadiff.Change) bool {
-	return c.Kind == schemadiff.Clients || c.Kind == schemadiff.StorageMoved || c.Kind == schemadiff.Schema && slices.Contains(constraints, c.Keyword)
-}
-
 // mostValuesOfCheapObject is the size from which all rules run beside a new one, since they share one budget of cost.
 const mostValuesOfCheapObject = 1000
 
 // skipSameRules lets the new CRD accept the object without running the rules that cannot refuse it anew.
-func (c *comparison) skipSameRules(ctx context.Context) {
+func (c *comparison) skipSameRules() {
 	r := c.replay
-	if len(r.same) == 0 || r.addsRules && countValues(c.after.stored) > mostValuesOfCheapObject {
-		return
+	if len(r.same) > 0 && (!r.addsRules || countValues(c.after.stored) <= mostValuesOfCheapObject) {
+		c.after.rulesToPass = &celrule.Runner{Only: func(rule *schema.Rule) bool { return !r.same[rule] }}
 	}
-	for _, v := range c.through {
-		if r.changesReads && !sharesContent(c.before.read(ctx, r.old.Version(v.Name)), c.after.read(ctx, v)) {
-			return
-		}
-	}
-	c.after.rulesToPass = &celrule.Runner{Only: func(rule *schema.Rule) bool { return !r.same[rule] }}
 }
 
 func countValues(value any) int {

@@ -17,10 +17,18 @@ import (
 type comparison struct {
 	*Listing
 	before, after *side
+	// withoutDefaults is that of the possibility.
+	withoutDefaults bool
 }
 
 func (l *Listing) newComparison(p possibility) *comparison {
-	return &comparison{Listing: l, before: l.newSide(l.replay.old, p), after: l.newSide(l.replay.next, p)}
+	return &comparison{Listing: l, before: l.newSide(l.replay.old, p), after: l.newSide(l.replay.next, p), withoutDefaults: p.withoutDefaults}
+}
+
+// repeats reports whether two ways to store an object read alike, before the update and after, and so fare alike.
+func (c *comparison) repeats(ctx context.Context, other *comparison) bool {
+	alike := func(a, b *side) bool { return a.whole(ctx) != nil && sharesContent(a.whole(ctx), b.whole(ctx)) }
+	return c.withoutDefaults == other.withoutDefaults && alike(c.after, other.after) && alike(c.before, other.before)
 }
 
 // side is one stored object under one CRD. It runs each operation once, when that is first asked for.
@@ -36,6 +44,8 @@ type side struct {
 	attempts map[attemptKey]*attempt
 	// accepting says for each version whether it surely accepts every write.
 	accepting map[*schema.Version]bool
+	wholeView map[string]any
+	keeping   map[*schema.Tree]bool
 }
 
 type attemptKey struct {
@@ -57,7 +67,8 @@ var succeeded = &attempt{}
 func (l *Listing) newSide(c *schema.CRD, p possibility) *side {
 	s := &side{
 		server: apiserver.Server{CRD: c, Unconfirmed: true}, stored: p.stored,
-		views: map[*schema.Version]map[string]any{}, attempts: map[attemptKey]*attempt{}, accepting: map[*schema.Version]bool{},
+		views: map[*schema.Version]map[string]any{}, attempts: map[attemptKey]*attempt{},
+		accepting: map[*schema.Version]bool{}, keeping: map[*schema.Tree]bool{},
 	}
 	switch {
 	case !c.ConvertsByWebhook():
@@ -72,13 +83,42 @@ func (l *Listing) newSide(c *schema.CRD, p possibility) *side {
 // sees reports whether it is known how the object reads through a version.
 func (s *side) sees(v *schema.Version) bool { return s.only == "" || s.only == v.Name }
 
+// whole returns the object as the version that it is stored in reads it, from which all other views are cut.
+// It is nil under a conversion webhook, whose views may be anything. It must not be changed.
+func (s *side) whole(ctx context.Context) map[string]any {
+	if s.wholeView == nil && !s.server.CRD.ConvertsByWebhook() {
+		if storedAs, err := s.server.VersionOf(s.stored); err == nil {
+			s.wholeView = s.readOther(ctx, s.stored, storedAs)
+		}
+	}
+	return s.wholeView
+}
+
+// keepsWhole reports whether a version surely prunes nothing of the object.
+func (s *side) keepsWhole(ctx context.Context, v *schema.Version) bool {
+	keeps, known := s.keeping[v.Tree()]
+	if !known {
+		keeps = s.whole(ctx) != nil && v.Root().EffectOn(s.whole(ctx)) != schema.MayPrune
+		s.keeping[v.Tree()] = keeps
+	}
+	return keeps
+}
+
 // read returns the object through a version, or nil if that fails or is not known. It must not be changed.
 func (s *side) read(ctx context.Context, v *schema.Version) map[string]any {
 	view, found := s.views[v]
-	if !found {
+	switch {
+	case found:
+		return view
+	case s.whole(ctx) != nil && s.stored["apiVersion"] == v.APIVersion():
+		view = s.whole(ctx)
+	case s.keepsWhole(ctx, v):
+		view = maps.Clone(s.whole(ctx))
+		view["apiVersion"] = v.APIVersion()
+	default:
 		view = s.readOther(ctx, s.stored, v)
-		s.views[v] = view
 	}
+	s.views[v] = view
 	return view
 }
 
@@ -160,17 +200,6 @@ func (s *side) written(ctx context.Context, v *schema.Version) map[string]any {
 		s.attempts[attemptKey{Update, v}] = attemptOf(v, s.server.Update(ctx, withNewLabel(s.read(ctx, v)), s.stored))
 	}
 	return s.try(ctx, Update, v).stored
-}
-
-// writeKeepsAll reports whether a write through a version surely stores all that etcd holds, and so loses nothing.
-func (s *side) writeKeepsAll(v *schema.Version) bool {
-	storedAs, err := s.server.VersionOf(s.stored)
-	storage := s.server.CRD.Storage()
-	if err != nil || storage == nil || s.server.CRD.ConvertsByWebhook() {
-		return false
-	}
-	return storedAs.Root().EffectOn(s.stored) == schema.LeavesAlone &&
-		v.Root().EffectOn(s.stored) != schema.MayPrune && storage.Root().EffectOn(s.stored) != schema.MayPrune
 }
 
 func attemptOf(v *schema.Version, result apiserver.Result) *attempt {

@@ -77,7 +77,7 @@ func (l *Listing) convertedByWebhook(ctx context.Context, view map[string]any, v
 
 // lostInNewStorage finds, without calling the webhook, the values that a move of storage loses: those that
 // the new storage version does not declare, if its view of the object has nothing else that could stand for them.
-func (l *Listing) lostInNewStorage(object map[string]any, others []map[string]any) (harms []Harm) {
+func (l *Listing) lostInNewStorage(object map[string]any, others []map[string]any) (impacts []Impact) {
 	storage := l.replay.next.Storage()
 	if !l.replay.old.ConvertsByWebhook() || len(others) == 0 || others[0] == nil || l.Beside[0].Name != storage.Name {
 		return nil
@@ -98,8 +98,8 @@ func (l *Listing) lostInNewStorage(object map[string]any, others []map[string]an
 	}
 	for _, difference := range changes {
 		if _, undeclared := storage.Root().Follow(difference.At); len(undeclared) > 0 {
-			harms = append(harms, harmOfDifference(Update, l.Version, storage, difference))
+			impacts = append(impacts, impactOfDifference(Update, l.Version, storage, difference))
 		}
 	}
-	return harms
+	return impacts
 }

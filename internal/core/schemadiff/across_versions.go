@@ -102,7 +102,7 @@ func (u *update) addUnconverted(all *meetings, to *schema.Version) {
 		effects |= Prunes
 	}
 	for _, stored := range u.storedBefore() {
-		reason := fmt.Sprintf("from %s to %s, between which no webhook converts any more", stored.Name, to.Name)
+		reason := fmt.Sprintf("in %s, to which no webhook converts from %s any more", to.Name, stored.Name)
 		all.add(meeting{stored, to, effects, effects, reason})
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/crdguard/crdguard/internal/core/celsyntax"
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -17,7 +19,7 @@ import (
 // columns, plain loosening, and a new optional field that nothing else knows of. It reads no object.
 // Once ctx has ended it proves no more rules, which changes only Effects and BreaksClients.
 func Compare(ctx context.Context, old, next *schema.CRD) []Change {
-	u := &update{ctx: ctx, old: old, next: next, reads: map[*schema.Rule]celsyntax.Reads{}, emptyLanguages: map[string]bool{}}
+	u := &update{ctx: ctx, old: old, next: next, ruleFacts: map[*schema.Rule]*ruleFacts{}, emptyLanguages: map[string]bool{}}
 	u.compareNames()
 	for _, before := range byName(old.Versions) {
 		u.compareVersion(before, next.Version(before.Name))
@@ -43,7 +45,7 @@ type update struct {
 	changes   []Change
 
 	prover         celsyntax.Prover
-	reads          map[*schema.Rule]celsyntax.Reads
+	ruleFacts      map[*schema.Rule]*ruleFacts
 	emptyLanguages map[string]bool
 	// patternSteps and combinations count the work of proofs about patterns and junctors.
 	patternSteps, combinations int
@@ -81,9 +83,7 @@ func (u *update) compareNames() {
 
 // without returns the names that are not among others, sorted and each once.
 func without(names, others []string) []string {
-	left := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
-	slices.Sort(left)
-	return slices.Compact(left)
+	return sets.List(sets.New(names...).Delete(others...))
 }
 
 var apiVersionPath = fieldpath.Pointer{"apiVersion"}

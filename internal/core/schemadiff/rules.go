@@ -3,6 +3,8 @@ package schemadiff
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/crdguard/crdguard/internal/core/celsyntax"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/text"
@@ -30,16 +32,38 @@ func (c *comparison) compareRules(old, next *schema.Node) {
 
 func hasRule(n *schema.Node, r *schema.Rule) bool { return slices.ContainsFunc(n.Rules, r.SameAs) }
 
+// ruleFacts is what comparisons ask again and again of one rule. It is empty for one that does not compile.
+type ruleFacts struct {
+	canonical string
+	fields    sets.Set[string]
+	reads     celsyntax.Reads
+}
+
+func (u *update) factsOf(r *schema.Rule) *ruleFacts {
+	facts := u.ruleFacts[r]
+	if facts != nil {
+		return facts
+	}
+	facts = &ruleFacts{fields: sets.New[string]()}
+	u.ruleFacts[r] = facts
+	if analysis := u.prover.Analysis(r); analysis != nil {
+		facts.canonical, facts.reads = analysis.Canonical(), analysis.Reads()
+		for _, n := range analysis.Mentions {
+			facts.fields.Insert(n.Field())
+		}
+	}
+	return facts
+}
+
 // indexOfReplaced finds the rule of which r is an edit, among those that are gone: one that says the same,
-// has the same message, or reads the same fields and perhaps more or fewer.
-// It returns -1 if r is a rule of its own.
-func (c *comparison) indexOfReplaced(gone []*schema.Rule, r *schema.Rule) int {
+// has the same message, or reads the same fields and perhaps more or fewer. It returns -1 if there is none.
+func (u *update) indexOfReplaced(gone []*schema.Rule, r *schema.Rule) int {
 	for _, isEdit := range []func(*schema.Rule) bool{
-		func(before *schema.Rule) bool { return c.saysTheSame(before, r) },
+		func(before *schema.Rule) bool { return u.saysTheSame(before, r) },
 		func(before *schema.Rule) bool { return r.Message != "" && before.Message == r.Message },
 		func(before *schema.Rule) bool {
-			was, is := c.fieldsOf(before), c.fieldsOf(r)
-			return len(without(was, is)) == 0 || len(without(is, was)) == 0
+			was, is := u.factsOf(before).fields, u.factsOf(r).fields
+			return was.IsSuperset(is) || is.IsSuperset(was)
 		},
 	} {
 		if i := slices.IndexFunc(gone, isEdit); i >= 0 {
@@ -50,18 +74,8 @@ func (c *comparison) indexOfReplaced(gone []*schema.Rule, r *schema.Rule) int {
 }
 
 func (u *update) saysTheSame(a, b *schema.Rule) bool {
-	first, second := u.prover.Analysis(a), u.prover.Analysis(b)
-	return first != nil && second != nil && a.RunsWithoutOld() == b.RunsWithoutOld() && first.Canonical() == second.Canonical()
-}
-
-func (u *update) fieldsOf(r *schema.Rule) []string {
-	var fields []string
-	if analysis := u.prover.Analysis(r); analysis != nil {
-		for _, n := range analysis.Mentions {
-			fields = append(fields, n.Field())
-		}
-	}
-	return fields
+	canonical := u.factsOf(a).canonical
+	return canonical != "" && canonical == u.factsOf(b).canonical && a.RunsWithoutOld() == b.RunsWithoutOld()
 }
 
 func (u *update) subjectOf(r *schema.Rule) *schema.Node {
@@ -114,9 +128,9 @@ func (c *comparison) recheckRule(r *schema.Rule) {
 
 func (c *comparison) ruleSees(r *schema.Rule, a alteration) bool {
 	if a.kind == celsyntax.Retyped {
-		return c.readsOf(r).SeesValue(a.field)
+		return c.factsOf(r).reads.SeesValue(a.field)
 	}
-	return c.readsOf(r).Sees(a.field)
+	return c.factsOf(r).reads.Sees(a.field)
 }
 
 // stillHolds reports whether a rule provably passes when a stored object is created again or written back.
@@ -130,15 +144,6 @@ func (c *comparison) stillHolds(r *schema.Rule) bool {
 // isSeenByRule reports whether a rule on a field, or above it, can see the field.
 func (u *update) isSeenByRule(n *schema.Node) bool {
 	return n.Nearest(func(above *schema.Node) bool {
-		return slices.ContainsFunc(above.Rules, func(r *schema.Rule) bool { return u.readsOf(r).Sees(n) })
+		return slices.ContainsFunc(above.Rules, func(r *schema.Rule) bool { return u.factsOf(r).reads.Sees(n) })
 	}) != nil
-}
-
-func (u *update) readsOf(r *schema.Rule) celsyntax.Reads {
-	reads, known := u.reads[r]
-	if !known && u.prover.Analysis(r) != nil {
-		reads = u.prover.Analysis(r).Reads()
-		u.reads[r] = reads
-	}
-	return reads
 }

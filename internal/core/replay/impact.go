@@ -58,11 +58,11 @@ const (
 	outcomeCount
 )
 
-// IsHarmful reports whether the outcome is a reason to deny the update.
-func (o Outcome) IsHarmful() bool { return o >= Invalid }
+// IsSerious reports whether the outcome is a reason to deny the update.
+func (o Outcome) IsSerious() bool { return o >= Invalid }
 
-// Harm says what goes wrong for one object. It holds no value or map key of the object.
-type Harm struct {
+// Impact says what goes wrong for one object. It holds no value or map key of the object.
+type Impact struct {
 	Outcome   Outcome
 	Operation Operation
 	// Version is the one that the operation goes through.
@@ -75,16 +75,16 @@ type Harm struct {
 	Uncertain bool
 }
 
-func refusalHarm(outcome Outcome, operation Operation, v *schema.Version, violation *schema.Violation) Harm {
-	harm := Harm{Outcome: outcome, Operation: operation, Version: v.Name, Keyword: violation.Keyword, Rule: violation.Rule}
+func impactOfRefusal(outcome Outcome, operation Operation, v *schema.Version, violation *schema.Violation) Impact {
+	impact := Impact{Outcome: outcome, Operation: operation, Version: v.Name, Keyword: violation.Keyword, Rule: violation.Rule}
 	if violation.Node == nil {
-		return harm
+		return impact
 	}
-	harm.Path = violation.Node.Steps()
+	impact.Path = violation.Node.Steps()
 	if violation.Keyword == "required" {
-		harm.Path = harm.Path.Key(violation.Key)
+		impact.Path = impact.Path.Key(violation.Key)
 	} else if missing := violation.Node.Property(violation.MissingKey()); missing != nil {
-		harm.Path = missing.Steps()
+		impact.Path = missing.Steps()
 	}
-	return harm
+	return impact
 }
