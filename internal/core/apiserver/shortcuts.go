@@ -19,16 +19,25 @@ func (s Server) ReadShared(ctx context.Context, stored map[string]any, v *schema
 	if err != nil {
 		return nil, err
 	}
+	object, effect := stored, storedAs.Root().EffectOn(stored)
+	if effect == schema.MayDefault && !storedAs.Tree().DefaultsMayBePruned() {
+		object, effect = sharedWithDefaults(storedAs, stored), schema.LeavesAlone
+	}
 	switch {
-	case storedAs.Root().EffectOn(stored) != schema.LeavesAlone:
+	case effect != schema.LeavesAlone:
 	case storedAs == v:
-		return stored, nil
-	case !s.CRD.ConvertsByWebhook() && (storedAs.SharesSchema(v) || v.Root().EffectOn(stored) != schema.MayPrune):
-		converted := maps.Clone(stored)
+		return object, nil
+	case !s.CRD.ConvertsByWebhook() && v.Root().EffectOn(object) != schema.MayPrune:
+		converted := maps.Clone(object)
 		converted["apiVersion"] = v.APIVersion()
 		return converted, nil
 	}
 	return s.Read(ctx, stored, v)
+}
+
+func sharedWithDefaults(v *schema.Version, object map[string]any) map[string]any {
+	defaulted, _ := v.Root().SharedWithDefaults(object)
+	return defaulted.(map[string]any)
 }
 
 // SurelyAccepts reports whether no write of an object, as it reads through v, can be refused for anything but its
@@ -47,7 +56,7 @@ func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schem
 		if hasConstraintsAcrossParts(root) || len(scaleErrors(v, read, false)) > 0 || s.breaksRule(ctx, v, read, read) {
 			return false
 		}
-		request, _ = root.WithDefaults(read).(map[string]any)
+		request = sharedWithDefaults(v, read)
 	case schema.MayPrune:
 		return false
 	}

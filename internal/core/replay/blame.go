@@ -1,8 +1,8 @@
 package replay
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -33,7 +33,7 @@ type impactKey struct {
 }
 
 func keyOf(impact *Impact) impactKey {
-	return impactKey{impact.Outcome, impact.Operation, impact.Version, fmt.Sprintf("%q", []string(impact.Path)), impact.Keyword, impact.Rule}
+	return impactKey{impact.Outcome, impact.Operation, impact.Version, strings.Join(impact.Path, "\x00"), impact.Keyword, impact.Rule}
 }
 
 // blame returns the change that is the likeliest cause of a harm.

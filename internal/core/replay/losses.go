@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -121,9 +122,31 @@ func differences(v *schema.Version, before, after map[string]any) []roundtrip.Di
 	if before == nil || after == nil || sharesContent(before, after) {
 		return nil
 	}
+	before, after = withoutEqualParts(before, after)
 	return slices.DeleteFunc(roundtrip.Compare(v.Root(), before, after), func(difference roundtrip.Difference) bool {
 		return difference.At.Within(apiVersion) || difference.InMetadata() || difference.Kind == roundtrip.Reordered
 	})
+}
+
+// withoutEqualParts leaves out the fields of spec and status that two views share, which is quicker than comparing them.
+func withoutEqualParts(before, after map[string]any) (map[string]any, map[string]any) {
+	before, after = maps.Clone(before), maps.Clone(after)
+	for _, part := range []string{"spec", "status"} {
+		was, wasObject := before[part].(map[string]any)
+		is, isObject := after[part].(map[string]any)
+		if !wasObject || !isObject {
+			continue
+		}
+		was, is = maps.Clone(was), maps.Clone(is)
+		for key, value := range was {
+			if other, found := is[key]; found && reflect.DeepEqual(value, other) {
+				delete(was, key)
+				delete(is, key)
+			}
+		}
+		before[part], after[part] = was, is
+	}
+	return before, after
 }
 
 // sharesContent is quick for two views that share their values, as most do.

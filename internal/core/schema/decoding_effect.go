@@ -1,5 +1,10 @@
 package schema
 
+import (
+	"maps"
+	"slices"
+)
+
 // DecodingEffect is the most that pruning and defaulting may do to a value.
 type DecodingEffect int8
 
@@ -63,4 +68,53 @@ func (n *Node) effectOnUndeclared() DecodingEffect {
 		return LeavesAlone
 	}
 	return MayPrune
+}
+
+// SharedWithDefaults is WithDefaults for a value on which the effect is not MayPrune. It copies only the lists
+// and objects on the way to a default, and shares the rest with the value.
+func (n *Node) SharedWithDefaults(value any) (defaulted any, changed bool) {
+	switch container := value.(type) {
+	case []any:
+		items := container
+		for i := 0; n.Item != nil && i < len(container); i++ {
+			item, itemChanged := n.Item.SharedWithDefaults(container[i])
+			if itemChanged && !changed {
+				items, changed = slices.Clone(container), true
+			}
+			if itemChanged {
+				items[i] = item
+			}
+		}
+		return items, changed
+	case map[string]any:
+		return n.objectWithDefaults(container)
+	default:
+		return value, false
+	}
+}
+
+func (n *Node) objectWithDefaults(object map[string]any) (defaulted map[string]any, changed bool) {
+	defaulted = object
+	set := func(key string, value any) {
+		if !changed {
+			defaulted, changed = maps.Clone(object), true
+		}
+		defaulted[key] = value
+	}
+	for key, element := range object {
+		if child := n.Key(key); child != nil {
+			if value, elementChanged := child.SharedWithDefaults(element); elementChanged {
+				set(key, value)
+			}
+		}
+	}
+	for _, child := range n.Children {
+		if !child.HasDefault() {
+			continue
+		}
+		if _, found := object[child.Name]; !found {
+			set(child.Name, child.WithDefaults(child.Default.Object))
+		}
+	}
+	return defaulted, changed
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/celsyntax"
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -19,7 +20,10 @@ import (
 // columns, plain loosening, and a new optional field that nothing else knows of. It reads no object.
 // Once ctx has ended it proves no more rules, which changes only Effects and BreaksClients.
 func Compare(ctx context.Context, old, next *schema.CRD) []Change {
-	u := &update{ctx: ctx, old: old, next: next, ruleFacts: map[*schema.Rule]*ruleFacts{}, emptyLanguages: map[string]bool{}}
+	u := &update{
+		ctx: ctx, old: old, next: next, runner: celrule.Runner{Exact: true},
+		ruleFacts: map[*schema.Rule]*ruleFacts{}, emptyLanguages: map[string]bool{},
+	}
 	u.compareNames()
 	for _, before := range byName(old.Versions) {
 		u.compareVersion(before, next.Version(before.Name))
@@ -44,6 +48,7 @@ type update struct {
 	old, next *schema.CRD
 	changes   []Change
 
+	runner         celrule.Runner
 	prover         celsyntax.Prover
 	ruleFacts      map[*schema.Rule]*ruleFacts
 	emptyLanguages map[string]bool

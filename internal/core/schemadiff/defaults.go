@@ -69,7 +69,12 @@ func (c *comparison) isValid(n *schema.Node, value any) bool {
 	if !n.Allows(value) || breaksScale(c.next, n, value) {
 		return false
 	}
-	return len((&celrule.Runner{}).Run(n, value, nil)) == 0 && len((&celrule.Runner{}).Run(n, value, value)) == 0
+	// Past this cost for all defaults together, one that rules see counts as invalid.
+	const mostCost = celrule.RequestCostLimit
+	passes := func(old any) bool {
+		return c.runner.Counted < mostCost && len(c.runner.RunContext(c.ctx, n, value, old)) == 0 && c.ctx.Err() == nil
+	}
+	return !n.RunsRules() || passes(value) && passes(nil)
 }
 
 // isConstrainedFromAbove reports whether giving a field a value can break a plain keyword of a value around it.
