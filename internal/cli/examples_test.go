@@ -20,7 +20,11 @@ func TestExamplesThatAreFilesGetTheirFinding(t *testing.T) {
 		root.SetIn(strings.NewReader(fixture.ParseExample(t, c.Example).File))
 		root.SetOut(&out)
 		root.SetErr(&out)
-		execute(t.Context(), root, []string{"check", "--require-crds", "-"})
+		args := []string{"check", "--require-crds", "-"}
+		if strings.HasPrefix(c.Example, "# File, given to crdguard sample") {
+			args = []string{"sample", "-"}
+		}
+		execute(t.Context(), root, args)
 		if want := c.Severity.String() + "[" + c.Name + "]"; !strings.Contains(out.String(), want) {
 			t.Errorf("want %s, got:\n%s", want, &out)
 		}

@@ -76,3 +76,31 @@ properties:
   zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}`,
 	Remedy: "Lower the CRD's minItems and minProperties, or the cost of its rules.",
 }
+
+// NoSample is for a caller that found no valid object of a version.
+var NoSample = &pass.Check{
+	Name:     "sample-not-found",
+	Severity: check.Error,
+	Summary:  "`crdguard sample` found no valid object for a version.",
+	Explanation: "The finding names the constraint that the nearest object breaks. Either no value meets it, or the " +
+		"search, which is bounded, did not find one.",
+	Example: `# File, given to crdguard sample
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: locks.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Lock, plural: locks}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        required: [code]
+        properties:
+          code: {type: integer, x-kubernetes-validations: [{rule: self * self == 1522756}]}`,
+	Remedy: "Give the field an example or a default that is valid, or relax the constraint.",
+}

@@ -23,7 +23,7 @@ var (
 
 	allChecks = slices.SortedFunc(slices.Values(slices.Concat(refusalChecks, faultChecks, upgrade.Checks, upgrade.AuditChecks, []*pass.Check{
 		validation.UnknownKeyword, validation.NameConflict, validation.ObjectInvalid, validation.ObjectUnknownField, validation.StoredInvalid,
-		InputInvalid, KindUnknown, ObjectsUnread, CheckCrashed, SearchLimit, tokenLeft,
+		InputInvalid, KindUnknown, NoSample, ObjectsUnread, CheckCrashed, SearchLimit, tokenLeft,
 	})), func(a, b *pass.Check) int { return cmp.Compare(a.Name, b.Name) })
 )
 

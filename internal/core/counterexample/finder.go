@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/sample"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/schemadiff"
@@ -20,17 +21,13 @@ type Witness struct {
 	Claim check.Claim
 }
 
-// The limits of the search. One budget is that of a sample.Builder.
-const (
-	mostPlansPerChange = 96
-	mostBudgets        = 8
-)
+const mostPlansPerChange = 96
 
 // Finder searches for the witnesses of one update. It is not safe for concurrent use.
 type Finder struct {
 	old, next *schema.CRD
 	builders  map[*schema.Version]*sample.Builder
-	budgets   int
+	work      sample.Work
 }
 
 // New returns a finder for the changes from old to next.
@@ -38,13 +35,9 @@ func New(old, next *schema.CRD) *Finder {
 	return &Finder{old: old, next: next, builders: map[*schema.Version]*sample.Builder{}}
 }
 
-// builder gives a new budget to a version that has used up its own, so that one hard change does not hide the others.
 func (f *Finder) builder(v *schema.Version) *sample.Builder {
 	if f.builders[v] == nil {
-		f.builders[v] = sample.New(v)
-	} else if f.builders[v].Exhausted() && f.budgets < mostBudgets {
-		f.builders[v] = sample.New(v)
-		f.budgets++
+		f.builders[v] = sample.NewSharing(v, &f.work)
 	}
 	return f.builders[v]
 }
@@ -61,6 +54,7 @@ func (f *Finder) Find(ctx context.Context, change *schemadiff.Change) *Witness {
 	if from == nil || to == nil || !from.Structural() || !to.Structural() {
 		return nil
 	}
+	f.work.Renew()
 	s := &search{change: change, from: from, to: to, old: f.builder(from), next: f.builder(to)}
 	plans := s.plans()
 	for _, plan := range plans[:min(len(plans), mostPlansPerChange)] {
@@ -86,7 +80,7 @@ type search struct {
 func (s *search) try(ctx context.Context, plan sample.Plan) *Witness {
 	object, _, found := s.old.Find(plan.ForState(false), nil)
 	if found {
-		for _, each := range append([]map[string]any{object}, s.withLongerLists(object)...) {
+		for _, each := range s.withLongerLists(object) {
 			if witness := s.show(ctx, nil, each); witness != nil {
 				return witness
 			}
@@ -96,7 +90,7 @@ func (s *search) try(ctx context.Context, plan sample.Plan) *Witness {
 		return nil
 	}
 	// The state before an update has to be valid under both CRDs, so the plan alone may not give one.
-	for _, start := range []sample.Plan{plan.ForState(true), s.withFieldsOfRule(plan.ForState(true))} {
+	for _, start := range []sample.Plan{plan.ForState(true), s.old.WithFieldsOf(s.planner(), plan.ForState(true))} {
 		before, _, found := s.old.Find(start, nil)
 		if !found {
 			continue
@@ -109,4 +103,11 @@ func (s *search) try(ctx context.Context, plan sample.Plan) *Witness {
 		}
 	}
 	return nil
+}
+
+func (s *search) withLongerLists(object map[string]any) []map[string]any {
+	if s.change.Rule == nil || celrule.Test(s.change.Rule).Err != nil {
+		return []map[string]any{object}
+	}
+	return s.old.WithLongerLists(s.planner(), object)
 }

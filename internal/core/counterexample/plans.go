@@ -32,7 +32,7 @@ func (s *search) plans() []sample.Plan {
 	if len(plans) > 0 && c.Kind == schemadiff.Default {
 		own = plans[0]
 	}
-	for _, plan := range s.plansToBreak(c.Rule) {
+	for _, plan := range s.old.PlansToBreak(s.planner()) {
 		plans = append(plans, slices.Concat(plan, own))
 	}
 	return plans
@@ -119,77 +119,10 @@ func (s *search) plansForJunctors(field *schema.Node) (plans []sample.Plan) {
 	return plans
 }
 
-// plansToBreak returns the ways to make a new rule false or fail that an object of the old version can take.
-func (s *search) plansToBreak(r *schema.Rule) (plans []sample.Plan) {
-	planner := s.next.Analyze(r, celrule.Test(r))
-	reach := sample.Plan{{Node: r.Node}}
-	guesses := append(planner.Plans(reach, false), reach, planner.WithOthersPresent(reach))
-	for _, mentioned := range planner.Mentions {
-		if mentioned.Optional() {
-			// A field that is read without has() makes the rule fail; one that goes can break a transition rule.
-			guesses = append(guesses,
-				planner.WithOthersPresent(sample.Plan{{Node: mentioned.Parent}, {Node: mentioned, Op: sample.Remove}}),
-				sample.Plan{{Node: mentioned, Old: true}, {Node: mentioned, Op: sample.Remove}})
-		}
-	}
-	for _, guess := range guesses {
-		if plan, possible := s.inOldVersion(guess); possible {
-			plans = append(plans, plan)
-		}
-	}
-	return append(plans, s.plansToVary(planner.Values)...)
-}
-
-// plansToVary gives the fields that a rule reads other values, and lists two items, as a rule on uniqueness needs.
-func (s *search) plansToVary(read []*schema.Node) (plans []sample.Plan) {
-	for _, n := range read {
-		field := s.from.Root().Counterpart(n)
-		if field == nil || field.Step == schema.Root {
-			continue
-		}
-		values := s.old.Alternatives(field)
-		if field.Item != nil {
-			first, second := s.itemWith(field.Item, read, 0), s.itemWith(field.Item, read, 1)
-			values = append(values, []any{first, first}, []any{first, second}, []any{second, first})
-		}
-		for _, value := range append(values, s.oddScalars(field)...) {
-			plans = append(plans, sample.Plan{{Node: field, Op: sample.Set, Value: values[0], Old: true}, {Node: field, Op: sample.Set, Value: value}})
-		}
-	}
-	return plans
-}
-
-// itemWith returns the i-th variant of a list's item, with every field that a rule reads.
-func (s *search) itemWith(item *schema.Node, read []*schema.Node, i int) any {
-	var present sample.Plan
-	for _, n := range read {
-		if field := s.from.Root().Counterpart(n); field != nil && field.Within(item) {
-			present = append(present, sample.Edit{Node: field})
-		}
-	}
-	return s.old.Apply(item, s.old.Variant(item, i), present)
-}
-
-// inOldVersion moves a plan to the fields of the old version. That fails if it sets a field which is new.
-func (s *search) inOldVersion(plan sample.Plan) (moved sample.Plan, possible bool) {
-	for _, edit := range plan {
-		field := s.from.Root().Counterpart(edit.Node)
-		switch {
-		case field != nil && field.Type == edit.Node.Type:
-			edit.Node = field
-			moved = append(moved, edit)
-		case field == nil && edit.Op != sample.Remove && edit.Op != sample.Present && !edit.Node.HasDefault():
-			return nil, false
-		}
-	}
-	return moved, true
-}
-
 func (s *search) isAboutTransition() bool {
 	return s.change.Rule != nil && celrule.Test(s.change.Rule).UsesOldSelf
 }
 
-func (s *search) withFieldsOfRule(plan sample.Plan) sample.Plan {
-	present, _ := s.inOldVersion(s.next.Analyze(s.change.Rule, celrule.Test(s.change.Rule)).WithOthersPresent(nil))
-	return append(present, plan...)
+func (s *search) planner() *sample.Planner {
+	return s.next.Analyze(s.change.Rule, celrule.Test(s.change.Rule))
 }

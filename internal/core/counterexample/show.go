@@ -15,21 +15,9 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// write creates an object, or updates what is stored with it, and then writes its status if a subresource guards that.
 func write(ctx context.Context, v *schema.Version, stored, object map[string]any) apiserver.Result {
-	server := apiserver.Server{CRD: v.CRD, Unconfirmed: true}
-	request := runtime.DeepCopyJSON(object)
-	request["apiVersion"] = v.APIVersion()
-	var result apiserver.Result
-	if stored == nil {
-		result = server.Create(ctx, runtime.DeepCopyJSON(request))
-	} else {
-		result = server.Update(ctx, runtime.DeepCopyJSON(request), stored)
-	}
-	if result.Refused() || !v.HasStatus() || request["status"] == nil {
-		return result
-	}
-	return server.UpdateStatus(ctx, request, result.Stored)
+	result, _ := apiserver.Server{CRD: v.CRD, Unconfirmed: true}.WriteWithStatus(ctx, object, stored)
+	return result
 }
 
 // show returns the witness if the old CRD accepts an object, as a create or as an update of before, and the change

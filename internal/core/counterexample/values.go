@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/sample"
@@ -20,7 +19,7 @@ func (s *search) valuesAtTheEdge(field *schema.Node) []any {
 	}
 	switch keyword := s.change.Keyword; keyword {
 	case "enum":
-		return slices.DeleteFunc(append(schema.EnumValues(field.Limits.Enum), s.oddScalars(field)...), next.Allows)
+		return slices.DeleteFunc(append(schema.EnumValues(field.Limits.Enum), s.old.OddScalars(field)...), next.Allows)
 	case "minimum", "maximum", "multipleOf":
 		return numbersNear(next.Limits.Minimum, next.Limits.Maximum, next.Limits.MultipleOf, field.Limits.Minimum, field.Limits.Maximum, field.Limits.MultipleOf)
 	case "minLength", "minItems", "minProperties":
@@ -29,13 +28,13 @@ func (s *search) valuesAtTheEdge(field *schema.Node) []any {
 	case "maxLength", "maxItems", "maxProperties":
 		return s.valuesOfSize(field, *schema.SizeLimit(next.Limits, keyword)+1)
 	case "pattern":
-		return append(s.stringMatching(field, next.Limits.Pattern, 0), s.oddScalars(field)...)
+		return append(s.stringMatching(field, next.Limits.Pattern, 0), s.old.OddScalars(field)...)
 	case "nullable":
 		return []any{nil}
 	case schema.ListTypeKeyword:
 		return s.listsWithDuplicates(field)
 	default:
-		return s.oddScalars(field)
+		return s.old.OddScalars(field)
 	}
 }
 
@@ -44,15 +43,6 @@ func (s *search) valuesThatSaySomething(field *schema.Node) []any {
 	return slices.DeleteFunc(s.old.Alternatives(field), func(value any) bool {
 		return jsonvalue.IsEmpty(value) || jsonvalue.Equal(value, field.Default.Object)
 	})
-}
-
-// oddScalars returns strings and numbers that a stricter schema is likely to refuse.
-func (s *search) oddScalars(field *schema.Node) []any {
-	odd := []any{"not valid!", "", "A", int64(-1), int64(0), int64(math.MaxInt32) + 1, 0.5, math.MaxFloat64}
-	if field.XIntOrString {
-		odd = append(odd, s.old.Number(field), s.old.Text(field))
-	}
-	return slices.DeleteFunc(odd, func(value any) bool { return !field.Allows(value) })
 }
 
 func numbersNear(limits ...*float64) (numbers []any) {
@@ -127,31 +117,4 @@ func (s *search) listsWithDuplicates(list *schema.Node) []any {
 		}
 	}
 	return lists
-}
-
-// withLongerLists repeats the first item of each list that the change's rule reads, for a rule that counts items.
-func (s *search) withLongerLists(object map[string]any) (longer []map[string]any) {
-	if s.change.Rule == nil || celrule.Test(s.change.Rule).Err != nil {
-		return nil
-	}
-	const longestRepeated = 32
-	// Inner lists are mentioned later, and grow first so that the outer ones repeat them.
-	for _, n := range slices.Backward(s.next.Analyze(s.change.Rule, celrule.Test(s.change.Rule)).Mentions) {
-		list := s.from.Root().Counterpart(n)
-		if list == nil || list.Item == nil {
-			continue
-		}
-		value, _ := sample.Locate(object, list).Get(object)
-		items, _ := value.([]any)
-		_, most := list.SizeRange()
-		if len(items) == 0 || most < 2 || jsonvalue.Size(object) > longestWitness/longestRepeated {
-			continue
-		}
-		repeated := func(count int64) map[string]any {
-			return s.old.Edit(object, sample.Plan{{Node: list, Op: sample.Set, Value: slices.Repeat(items[:1], int(count))}})
-		}
-		longer = append(longer, repeated(2), repeated(min(most, longestRepeated)))
-		object = longer[len(longer)-1]
-	}
-	return longer
 }

@@ -38,6 +38,7 @@ type Work struct {
 
 	attempts int
 	cost     uint64
+	renewals int
 }
 
 func (w *Work) context() context.Context {
@@ -45,6 +46,16 @@ func (w *Work) context() context.Context {
 		return context.Background()
 	}
 	return w.Context
+}
+
+// mostRenewals bounds a job that is many searches, such as one for each rule.
+const mostRenewals = 16
+
+// Renew starts the count again if a limit is reached, a few times at most, so that one hard search does not end the others.
+func (w *Work) Renew() {
+	if w.Exhausted() && w.renewals < mostRenewals {
+		*w = Work{Context: w.Context, renewals: w.renewals + 1}
+	}
 }
 
 // New returns a builder with limits of its own.

@@ -53,6 +53,11 @@ func (b *Builder) Repair(object map[string]any, plan Plan) (map[string]any, bool
 	return cloneObject(value), ok
 }
 
+// RepairValue is Repair for a value of n.
+func (b *Builder) RepairValue(n *schema.Node, value any, plan Plan) (any, bool) {
+	return (&search{Builder: b, top: n, pinned: plan}).find(value)
+}
+
 // Edit is Apply for a whole object.
 func (b *Builder) Edit(object map[string]any, plan Plan) map[string]any {
 	return cloneObject(b.Apply(b.version.Root(), object, plan))
