@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -23,6 +25,10 @@ func Supplied(objects []map[string]any) Store {
 	for _, object := range objects {
 		kind := (&unstructured.Unstructured{Object: object}).GroupVersionKind().GroupKind()
 		byKind[kind] = append(byKind[kind], object)
+	}
+	for _, same := range byKind {
+		// A cluster lists in this order, on which reading two lists in step relies.
+		slices.SortStableFunc(same, func(a, b map[string]any) int { return strings.Compare(storageKey(a), storageKey(b)) })
 	}
 	return byKind
 }

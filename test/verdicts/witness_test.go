@@ -43,13 +43,15 @@ func TestWitnessesOfTheCasesAndOfGeneratedCRDs(t *testing.T) {
 	s.sendWitnesses(t, manifests, 300)
 }
 
-func TestWitnessesOfTheCorpus(t *testing.T) {
+func TestWitnessesAndSamplesOfTheCorpus(t *testing.T) {
 	manifests := fixture.Corpus(t, "crds")
 	for _, manifest := range manifests {
 		// No conversion webhook runs here.
 		unstructured.RemoveNestedField(manifest, "spec", "conversion")
 	}
-	newServer(t).sendWitnesses(t, manifests, 1000)
+	s := newServer(t)
+	s.sendWitnesses(t, manifests, 1000)
+	s.sendSamples(t, manifests)
 }
 
 func (s *server) sendWitnesses(t *testing.T, manifests []map[string]any, atLeast int) {
