@@ -40,13 +40,10 @@ x-kubernetes-validations:
 
 func checkEnum(p prover, n *schema.Node) {
 	var rules, meant []*schema.Rule
-	for _, r := range p.rulesAbout(n) {
-		switch {
-		case !p.analysis(r).AppliesToEachItem():
-			// A rule that counts or compares items hardly ever rules out a value, and is slow to reason about.
-		case p.narrowsOnPurpose(r):
+	for _, r := range p.onEachItem(p.rulesAbout(n)) {
+		if p.narrowsOnPurpose(r) {
 			meant = append(meant, r)
-		default:
+		} else {
 			rules = append(rules, r)
 		}
 	}

@@ -42,7 +42,7 @@ func checkOnlyEmpty(p prover, n *schema.Node) {
 	switch {
 	case n.MapValue != nil:
 		// A rule from above may keep the map of a shared type empty on purpose.
-		fields, rules = []*schema.Node{n.MapValue}, valueRules(n)
+		fields, rules = []*schema.Node{n.MapValue}, p.onEachItem(valueRules(n))
 	case n.Closed():
 		canBeSet := func(field *schema.Node) bool { return field.Required() || len(p.readers()[field]) == 0 }
 		if slices.ContainsFunc(n.Children, canBeSet) {

@@ -104,6 +104,11 @@ func (p prover) rulesAbout(n *schema.Node) []*schema.Rule {
 	return rules
 }
 
+// onEachItem leaves out the rules that count or compare items. They hardly ever rule out one item, and are slow to reason about.
+func (p prover) onEachItem(rules []*schema.Rule) []*schema.Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r *schema.Rule) bool { return !p.analysis(r).AppliesToEachItem() })
+}
+
 // neededFor returns a set of the rules that is enough for a proof, and from which none can be left out.
 func neededFor(proves func([]*schema.Rule) bool, rules []*schema.Rule) []*schema.Rule {
 	needed := rules

@@ -60,8 +60,8 @@ func findImpossibleFields(p prover) {
 // leavesNoValue reports whether it is proved that no value of n meets the rules.
 func (p prover) leavesNoValue(n *schema.Node, rules []*schema.Rule) bool {
 	least, _ := n.SizeRange()
-	if least > 0 && n.Element() != nil {
-		return p.NeverHoldWithItems(p.version, n, rules...)
+	if least > 0 && n.Element() != nil && p.NeverHoldWithItems(p.version, n, p.onEachItem(rules)...) {
+		return true
 	}
 	return p.NeverHold(p.version, n, rules...)
 }
