@@ -31,7 +31,7 @@ func newRatchet(v *schema.Version, object, old map[string]any, statusOnly bool) 
 // the value that it is declared on, whatever fields it names. Where a value has no old one, as in a list without
 // keys, its nearest ancestor that has one must be unchanged.
 func (r ratchet) forgives(broken *schema.Violation) bool {
-	if r.correlation == nil || NeverRatcheted(broken) {
+	if r.correlation == nil || neverRatcheted(broken) {
 		return false
 	}
 	nearest := r.correlation
@@ -66,9 +66,9 @@ func (r ratchet) forgivesListTypes() bool {
 	return len(listtype.ValidateListSetsAndMaps(nil, &r.root.Structural, r.old)) > 0
 }
 
-// NeverRatcheted reports whether a violation also refuses an update that leaves its value alone, such as the removal
+// neverRatcheted reports whether a violation also refuses an update that leaves its value alone, such as the removal
 // of a finalizer. Those are the faults of metadata, embedded resources and the scale paths, rules that fail to run or
 // use oldSelf, and constraints at the root, whose metadata the API server never takes to be unchanged.
-func NeverRatcheted(v *schema.Violation) bool {
+func neverRatcheted(v *schema.Violation) bool {
 	return v.Err != nil || v.Rule != nil && celrule.Test(v.Rule).UsesOldSelf || v.Node.Step == schema.Root
 }

@@ -66,7 +66,7 @@ var succeeded = &attempt{}
 
 func (l *Listing) newSide(c *schema.CRD, p possibility) *side {
 	s := &side{
-		server: apiserver.Server{CRD: c, Unconfirmed: true}, stored: p.stored,
+		server: apiserver.Server{CRD: c, Unconfirmed: true, Shared: true, FewErrors: true}, stored: p.stored,
 		views: map[*schema.Version]map[string]any{}, attempts: map[attemptKey]*attempt{},
 		accepting: map[*schema.Version]bool{}, keeping: map[*schema.Tree]bool{},
 	}
@@ -173,7 +173,7 @@ func (s *side) run(ctx context.Context, operation Operation, v *schema.Version) 
 	case ReadScale:
 		return s.readScale(ctx, v)
 	case Create:
-		return attemptOf(v, s.server.Create(ctx, runtime.DeepCopyJSON(view)))
+		return attemptOf(v, s.server.Create(ctx, view))
 	case RestoreStatus:
 		return s.restoreStatus(ctx, v, view)
 	default:
@@ -217,7 +217,8 @@ func attemptOf(v *schema.Version, result apiserver.Result) *attempt {
 const replayLabel = "crdguard.io/replay"
 
 func withNewLabel(view map[string]any) map[string]any {
-	object := runtime.DeepCopyJSON(view)
+	object := maps.Clone(view)
+	object["metadata"] = runtime.DeepCopyJSONValue(view["metadata"])
 	metadata, _ := object["metadata"].(map[string]any)
 	labels, _ := metadata["labels"].(map[string]any)
 	if labels == nil {
@@ -235,7 +236,7 @@ func (s *side) updateStatus(ctx context.Context, v *schema.Version, view map[str
 	}
 	unchanged := s.try(ctx, Update, v)
 	if v.HasStatus() {
-		unchanged = attemptOf(v, s.server.UpdateStatus(ctx, runtime.DeepCopyJSON(view), s.stored))
+		unchanged = attemptOf(v, s.server.UpdateStatus(ctx, view, s.stored))
 	}
 	violations := slices.Clone(unchanged.violations)
 	for _, violation := range s.try(ctx, RestoreStatus, v).violations {
@@ -259,7 +260,7 @@ func (s *side) restoreStatus(ctx context.Context, v *schema.Version, view map[st
 	}
 	bare := maps.Clone(view)
 	delete(bare, "status")
-	return attemptOf(v, s.server.UpdateStatus(ctx, runtime.DeepCopyJSON(view), bare))
+	return attemptOf(v, s.server.UpdateStatus(ctx, view, bare))
 }
 
 func (s *side) readScale(ctx context.Context, v *schema.Version) *attempt {
