@@ -17,6 +17,7 @@ var readers = map[string]bool{
 	"internal/cli/report/krm":   true,
 	"internal/cli/serviceproxy": true,
 	"internal/cli/revision":     true,
+	"internal/cli/suite":        true,
 	"internal/cli/run":          true,
 }
 

@@ -82,7 +82,7 @@ Exit status: 0 passed, 1 findings at or above --fail-on, 2 could not run.`,
 		RunE:    runWithoutCommand,
 	}
 	root.SetVersionTemplate(versionLine())
-	root.AddCommand(newCheck(), newDiff(), newBreaking(), newAudit(), newPreview(), newSample(), newCost(), newExplain(), newFunction(), &cobra.Command{
+	root.AddCommand(newCheck(), newDiff(), newBreaking(), newAudit(), newTest(), newPreview(), newSample(), newCost(), newExplain(), newFunction(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,

@@ -52,7 +52,7 @@ func joinWords(separator string, words ...string) string {
 type detail struct{ label, text string }
 
 func (f *Finding) details() []detail {
-	all := slices.Concat([]detail{{"note", f.Note}}, affected(f.Affected), f.witnesses(), []detail{{"help", f.Help}})
+	all := slices.Concat(f.Mismatch.details(), []detail{{"note", f.Note}}, affected(f.Affected), f.witnesses(), []detail{{"help", f.Help}})
 	var details []detail
 	for _, d := range append(all, f.sourceDetails()...) {
 		if d.text != "" {

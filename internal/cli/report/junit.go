@@ -59,14 +59,18 @@ func (r *Report) writeJUnit(out *bufio.Writer) error {
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
+		if f.Mismatch != nil {
+			continue // It stands with its test case.
+		}
 		name := cmp.Or(f.File, joinWords(": ", f.Context, f.CRD))
 		findings[name] = append(findings[name], f)
 	}
 
-	all := junitSuites{junitTotals: junitTotals{Name: "crdguard"}}
+	all := junitSuites{junitTotals: junitTotals{Name: "crdguard"}, Suites: r.junitCases()}
 	for _, name := range slices.Sorted(maps.Keys(findings)) {
-		suite := r.junitSuite(text.Printable(name), findings[name])
-		all.Suites = append(all.Suites, suite)
+		all.Suites = append(all.Suites, r.junitSuite(text.Printable(name), findings[name]))
+	}
+	for _, suite := range all.Suites {
 		all.Tests += suite.Tests
 		all.Failures += suite.Failures
 	}
@@ -109,14 +113,19 @@ func (r *Report) junitSuite(name string, findings []*Finding) junitSuite {
 		if repeats[c.Name]++; repeats[c.Name] > 1 {
 			c.Name += " (" + strconv.Itoa(repeats[c.Name]) + ")"
 		}
-		line := joinWords(": ", f.place(), f.Severity.String(), f.Plain())
-		if r.fails(f.Severity) {
-			c.Failure = &junitFailure{Message: text.Printable(f.Message), Type: f.Check, Text: line}
-			suite.Failures++
-		} else {
-			c.Output = line
-		}
+		r.addToJUnit(&suite, &c, f)
 		suite.Cases = append(suite.Cases, c)
 	}
 	return suite
+}
+
+// addToJUnit makes a finding the failure of a case, or its output if the finding does not fail the run.
+func (r *Report) addToJUnit(suite *junitSuite, c *junitCase, f *Finding) {
+	line := joinWords(": ", f.place(), f.Severity.String(), f.Plain())
+	if r.fails(f.Severity) {
+		c.Failure = &junitFailure{Message: text.Printable(f.Message), Type: f.Check, Text: line}
+		suite.Failures++
+	} else {
+		c.Output = line
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +26,9 @@ type Report struct {
 	Baseline *BaselineUse `json:"baseline,omitempty"`
 	// WithoutSource names the CRDs for which --source has no Go type.
 	WithoutSource []string `json:"withoutSource,omitempty"`
+	// Cases is set by a run of test suites, and Remarks say what else that did.
+	Cases   []Case   `json:"cases,omitempty"`
+	Remarks []string `json:"-"`
 	// Incomplete says why parts of the work were not done.
 	Incomplete []string `json:"incomplete,omitempty"`
 
@@ -51,6 +55,8 @@ type Finding struct {
 	// Context is set in a report on several clusters.
 	Context string `json:"context,omitempty"`
 	Excerpt string `json:"-"`
+	// Mismatch is set if a test case failed.
+	*Mismatch
 	// Also holds the same check's other findings at the same line of Go.
 	Also []Repeat `json:"also,omitempty"`
 
@@ -65,6 +71,7 @@ type Summary struct {
 	Skipped int `json:"skipped"`
 	// ObjectsTried counts the stored objects that were read.
 	ObjectsTried int `json:"objectsTried"`
+	*CaseCounts
 	Counts
 }
 
@@ -164,6 +171,9 @@ func (r *Report) Write(to io.Writer, format Format, palette Palette) error {
 
 // totals is the report in one line. It quotes no input.
 func (r *Report) totals() string {
+	if r.Summary.CaseCounts != nil {
+		return r.Summary.CaseCounts.totals()
+	}
 	reviewed := Count(r.Summary.CRDs, "CRD")
 	if r.Summary.Objects > 0 {
 		reviewed += " and " + Count(r.Summary.Objects, "object")
@@ -185,7 +195,7 @@ func (r *Report) totals() string {
 
 // remarks say what the findings leave out, one printable line each.
 func (r *Report) remarks() []string {
-	var remarks []string
+	remarks := slices.Clone(r.Remarks)
 	if r.showTried {
 		remarks = append(remarks, fmt.Sprintf("Tried %s.", Count(r.Summary.ObjectsTried, "stored object")))
 	}

@@ -100,12 +100,13 @@ func (w *write) completed(meta *metav1.ObjectMeta) *metav1.ObjectMeta {
 		complete.Namespace = cmp.Or(meta.Namespace, metav1.NamespaceDefault)
 	}
 	if meta.Name == "" && meta.GenerateName != "" {
-		complete.Name = generatedName(meta.GenerateName)
+		complete.Name = GeneratedName(meta.GenerateName)
 	}
 	return &complete
 }
 
-func generatedName(prefix string) string {
+// GeneratedName returns a name like those that the API server makes from a generateName.
+func GeneratedName(prefix string) string {
 	return prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + "xxxxx"
 }
 
@@ -117,7 +118,7 @@ func withGeneratedName(object map[string]any) map[string]any {
 		return object
 	}
 	object, metadata = maps.Clone(object), maps.Clone(metadata)
-	object["metadata"], metadata["name"] = metadata, generatedName(prefix)
+	object["metadata"], metadata["name"] = metadata, GeneratedName(prefix)
 	return object
 }
 

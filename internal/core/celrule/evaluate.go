@@ -25,6 +25,8 @@ var (
 type Runner struct {
 	// Only, if set, chooses the rules to run.
 	Only func(*schema.Rule) bool
+	// Passed, if set, is told of each run of a rule that gives true.
+	Passed func(*schema.Rule)
 	// Exact counts the cost of every rule. Otherwise those that are sure to be cheap run faster, uncounted.
 	Exact bool
 	// Counted grows by the cost that was counted.
@@ -160,6 +162,8 @@ func (e *evaluator) runRules(n *schema.Node, value, old any) {
 		result, err := e.run(Test(r), bound.of(r))
 		if result != types.True {
 			e.broken = append(e.broken, schema.Violation{Node: n, At: e.Pointer(), Keyword: schema.RuleKeyword, Rule: r, Err: err})
+		} else if e.runner.Passed != nil {
+			e.runner.Passed(r)
 		}
 	}
 }
