@@ -34,16 +34,26 @@ func newCheck() *cobra.Command {
 A custom resource is reviewed against its CRD from the same input, from --crds or
 from --cluster. Objects of other kinds are counted as skipped.`,
 		Example: `  crdguard check config/crd
+  crdguard check config/crd --source api --fix
   crdguard check --crds config/crd config/samples
   helm template my-chart --include-crds | crdguard check -`,
 		Args: Needs(PathsArgument),
 	}
 	s := NewSession(command, report.Formats...).WithFiles().WithSource()
-	crds := bindCRDFlags(command, s)
+	crds, fixes := bindCRDFlags(command, s), bindFixFlags(s)
 	command.RunE = func(command *cobra.Command, paths []string) error {
+		if err := fixes.validate(command, paths); err != nil {
+			return err
+		}
 		input := crds.input(s, paths)
-		work := func(runner *run.Runner) error { return runner.Check(command.Context(), input) }
-		return s.Run(work, s.ToOutput)
+		input.OfferFixes = true
+		work := func(runner *run.Runner) (err error) {
+			if input.Files, err = fixes.apply(runner, paths, input.Files); err != nil {
+				return err
+			}
+			return runner.Check(command.Context(), input)
+		}
+		return s.Run(work, fixes.write)
 	}
 	return command
 }

@@ -26,7 +26,8 @@ var conflict = &pass.Check{
   properties:
     branch: {type: string, default: main}
     tag: {type: string}`,
-	Remedy: "Drop the default and apply it in the controller, or let the constraint allow for it.",
+	Remedy:  "Let the constraint allow for the default. Or drop the default and apply it in the controller, if no rule counts on it.",
+	Propose: proposeDroppingDefault,
 	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			if len(n.Rules) == 0 && !slices.ContainsFunc(n.Children, (*schema.Node).HasDefault) {
@@ -194,7 +195,7 @@ func (c constraint) reason(broken *schema.Violation, field *schema.Node) string 
 // attachWitness completes a finding, and makes it a note if no witness shows it.
 func (c constraint) attachWitness(f *check.Finding, plan sample.Plan) {
 	f.Note = "the API server applies defaults before it validates, so a field with a default is always there"
-	f.Help = fmt.Sprintf("drop the default and apply it in the controller, or let the constraint on %s allow for it", c.node.Label())
+	f.Help = fmt.Sprintf("let the constraint on %s allow for the default", c.node.Label())
 	shown := c.builder.ShowRefusal(f, plan, c.is)
 	if !shown {
 		f.Severity = check.Note

@@ -18,7 +18,8 @@ var droppedKeys = &pass.Check{
 		"CRD without the keys.",
 	Example: `spec:
   preserveUnknownFields: false`,
-	Remedy: "Remove the keys; it changes nothing else.",
+	Remedy:  "Remove the keys; it changes nothing else.",
+	Propose: proposeRemovingKeys,
 	Run: func(p *pass.Pass) {
 		dropped := p.CRD.DroppedKeys
 		if len(dropped) == 0 {

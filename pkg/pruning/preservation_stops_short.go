@@ -14,6 +14,7 @@ var preservationStopsShort = &pass.Check{
 		"x-kubernetes-preserve-unknown-fields does not reach a property or map value that has a schema of its own.",
 	Example: `config: {type: object, additionalProperties: true}`,
 	Remedy:  "Set x-kubernetes-preserve-unknown-fields: true on the innermost schema, and drop additionalProperties: true.",
+	Propose: proposePreserving,
 	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			allowsAnyKey := n.AdditionalProperties != nil && n.AdditionalProperties.Bool && n.MapValue == nil

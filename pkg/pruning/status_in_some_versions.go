@@ -28,7 +28,8 @@ var statusInSomeVersions = &pass.Check{
   storage: false
   schema:
     openAPIV3Schema: {type: object, properties: {status: {type: object, properties: {phase: {type: string}}}}}`,
-	Remedy: "Turn the status subresource on in every served version.",
+	Remedy:  "Turn the status subresource on in every served version.",
+	Propose: proposeStatus,
 	Run: func(p *pass.Pass) {
 		served := p.Served()
 		with := slices.IndexFunc(served, (*schema.Version).HasStatus)
@@ -36,7 +37,7 @@ var statusInSomeVersions = &pass.Check{
 			return
 		}
 		for _, v := range served {
-			if v.HasStatus() || v.Root().Property("status") == nil && v.Root().Closed() {
+			if !lacksStatusSubresource(v) {
 				continue
 			}
 			f := p.Report(v.At().Key("subresources"), "%s lacks the status subresource, which %s has", v.Name, served[with].Name)

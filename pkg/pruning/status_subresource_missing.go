@@ -16,6 +16,7 @@ var statusSubresourceMissing = &pass.Check{
 		"works, and raises its generation. A status that is required, or is no object, is taken for plain data.",
 	Example: `openAPIV3Schema: {type: object, properties: {status: {type: object, properties: {phase: {type: string}}}}}`,
 	Remedy:  "Add subresources: {status: {}}; with controller-gen, +kubebuilder:subresource:status.",
+	Propose: proposeStatus,
 	Run: func(p *pass.Pass) {
 		if slices.ContainsFunc(p.Served(), (*schema.Version).HasStatus) {
 			return

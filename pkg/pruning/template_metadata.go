@@ -16,7 +16,8 @@ var templateMetadata = &pass.Check{
   type: object
   properties:
     metadata: {type: object}`,
-	Remedy: "Declare labels and annotations. With controller-gen, use crd:generateEmbeddedObjectMeta=true.",
+	Remedy:  "Declare labels and annotations. With controller-gen, use crd:generateEmbeddedObjectMeta=true.",
+	Propose: proposeMetadata,
 	Run: func(p *pass.Pass) {
 		for v, n := range p.Nodes() {
 			if !isTemplateMetadata(n) {

@@ -32,7 +32,7 @@ func (y *bypass) search() bool {
 	tries := 0
 	for _, first := range values {
 		for _, second := range values {
-			if jsonvalue.Equal(first, second) || !y.ruleRefuses(first, second) {
+			if jsonvalue.Equal(first, second) || goesOnPurpose(y.field, first) || !y.ruleRefuses(first, second) {
 				continue
 			}
 			works := y.try(first, second)

@@ -28,7 +28,8 @@ var failsToRun = &pass.Check{
     region: {type: string}
   x-kubernetes-validations:
   - rule: self.tier != 'remote' || has(self.region)`,
-	Remedy: "Guard the read, as in `!has(self.tier) || ...`, or make the field required.",
+	Remedy:  "Guard the read, as in `!has(self.tier) || ...`, or make the field required.",
+	Propose: proposeGuards,
 	Run: func(p *pass.Pass) {
 		known := map[fault]*failingWrite{}
 		for v, r := range p.Rules() {

@@ -24,7 +24,9 @@ var immutabilityBypass = &pass.Check{
   maxLength: 63
   x-kubernetes-validations:
   - rule: self == oldSelf`,
-	Remedy: "On the parent, add the rule `!has(oldSelf.zone) || has(self.zone)`, or make the field required.",
+	Remedy: "On the parent, add a rule that forbids the removal, or make the field required. The rule must allow for a Go " +
+		"client that leaves out false, 0 or an empty value; the help of the finding spells it out.",
+	Propose: proposeKeeper,
 	Run: func(p *pass.Pass) {
 		parentTries := map[*schema.Node]int{}
 		for v, r := range p.Rules() {
@@ -90,9 +92,8 @@ func (y *bypass) report(p *pass.Pass, v *schema.Version) *check.Finding {
 	if changesOthers {
 		f.Severity = check.Note // A field that goes only with a change of mode may be meant to.
 	}
-	name := y.removable.Identifier()
 	f.Note = "the rule does not refuse the field's removal or its addition"
-	f.Help = "on " + y.removable.Parent.Label() + " add the rule `!has(oldSelf." + name + ") || has(self." + name + ")`, or make the field required"
+	f.Help = keeperOf(protectedField(y.removable, y.test.Rule)).description() + ", or make the field required"
 	at := sample.Locate(y.end, y.field)
 	value, _ := at.Get(y.builder.ReadBack(y.end, v))
 	pass.Attach(f, y.end, check.Claim{Before: []map[string]any{y.start, y.without}, Outcome: check.Stored, At: at, Value: value})

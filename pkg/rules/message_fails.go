@@ -27,7 +27,8 @@ var messageFails = &pass.Check{
   x-kubernetes-validations:
   - rule: self.count <= 10
     messageExpression: "'too many for ' + self.owner"`,
-	Remedy: "Guard the read, as in `self.?owner.orValue('')`, and keep the text on one line.",
+	Remedy:  "Guard the read, as in `self.?owner.orValue('')`, and keep the text on one line.",
+	Propose: proposeGuards,
 	Run: func(p *pass.Pass) {
 		for v, r := range p.Rules() {
 			if message := celrule.Message(r); message != nil && message.Err == nil {

@@ -18,7 +18,8 @@ var NearBudget = &pass.Check{
   items: {type: integer}
   x-kubernetes-validations:
   - rule: self.all(a, self.all(b, a <= b + 9))`,
-	Remedy: "Set the bounds that the finding's help computes, or simplify the rule.",
+	Remedy:  "Set the bounds that the finding's help computes, or simplify the rule.",
+	Propose: proposeBounds,
 	Run: func(p *pass.Pass) {
 		reportCosts(p, func(cost, budget uint64) bool { return cost > comfortable(budget) && cost <= budget })
 	},

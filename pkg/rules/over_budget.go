@@ -17,7 +17,8 @@ var OverBudget = &pass.Check{
   items: {type: string}
   x-kubernetes-validations:
   - rule: self.all(h, h.matches('^[a-z.]+$'))`,
-	Remedy: "Set the bounds that the finding's help computes. `crdguard cost` shows every rule.",
+	Remedy:  "Set the bounds that the finding's help computes. `crdguard cost` shows every rule.",
+	Propose: proposeBounds,
 	Run: func(p *pass.Pass) {
 		reportCosts(p, func(cost, budget uint64) bool { return cost > budget })
 	},

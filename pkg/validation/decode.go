@@ -23,6 +23,7 @@ var UnknownKeyword = &pass.Check{
 		"additionalProperties even strict validation drops it unseen, so there it is a warning.",
 	Example: `name: {type: string, maxLenght: 63}`,
 	Remedy:  "Correct the key, or remove it.",
+	Propose: proposeSpelling,
 }
 
 // Decode reads a manifest as the API server does under strict validation. The CRD is nil if it cannot be read.
@@ -61,7 +62,10 @@ func unknownKeyFinding(c *schema.CRD, key schema.UnknownKey) check.Finding {
 	if key.Silent {
 		f.Severity, f.Note = check.Warning, "below items and additionalProperties the API server drops the key unseen, even under strict validation"
 	}
-	v, n, rest := locate(c, key.At)
+	if known := closest(name, keysAt(key.At[:len(key.At)-1])); known != "" {
+		f.Help = fmt.Sprintf("did you mean %s?", known)
+	}
+	v, n, _ := locate(c, key.At)
 	if v != nil {
 		f.Version = v.Name
 	}
@@ -72,8 +76,5 @@ func unknownKeyFinding(c *schema.CRD, key schema.UnknownKey) check.Finding {
 	}
 	f.SetField(fieldAt(key.At))
 	f.SetCause(name)
-	if known := closest(name, schemaKeywords()); known != "" && len(rest) == 1 {
-		f.Help = fmt.Sprintf("did you mean %s?", known)
-	}
 	return f
 }

@@ -19,6 +19,7 @@ var enumImpossible = &pass.Check{
 		"if no listed value is valid.",
 	Example: `mode: {type: string, enum: [auto, true, false]}`,
 	Remedy:  "Quote or remove the value, move the enum to items, or relax the other constraint.",
+	Propose: proposeMovingToItems,
 	Run: func(p *pass.Pass) {
 		enumsOf := map[*schema.Node][]site{}
 		for _, s := range sitesOf(p) {

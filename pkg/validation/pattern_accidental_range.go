@@ -17,6 +17,7 @@ var patternAccidentalRange = &pass.Check{
 		"not reported.",
 	Example: `file: {type: string, pattern: '^[a-z.-_]+$'}`,
 	Remedy:  "Escape the hyphen, or put it last in the class. Write A-Za-z for letters.",
+	Propose: proposePattern(pattern.AccidentalRange),
 	Run: patternMistake{
 		find: pattern.AccidentalRange,
 		describe: func(source, part string) string {

@@ -16,6 +16,7 @@ var patternAlternation = &pass.Check{
 		" text around a valid value passes.",
 	Example: `timeout: {type: string, pattern: '^[0-9]+s|Never$'}`,
 	Remedy:  "Put the alternatives in a group: ^(a|b)$.",
+	Propose: proposePattern(pattern.AlternationEscapesAnchors),
 	Run: patternMistake{
 		find: pattern.AlternationEscapesAnchors,
 		describe: func(source, _ string) string {

@@ -17,6 +17,7 @@ var patternDoubleEscaped = &pass.Check{
 		"reported.",
 	Example: `interval: {type: string, pattern: '^[0-9]+(\\.[0-9]+)?s$'}`,
 	Remedy:  "Write one backslash.",
+	Propose: proposePattern(pattern.DoubleEscape),
 	Run: patternMistake{
 		find: pattern.DoubleEscape,
 		describe: func(source, part string) string {

@@ -16,6 +16,7 @@ var patternMatchesEverything = &pass.Check{
 		" every value. A pattern that says so outright, such as .*, is not reported.",
 	Example: `label: {type: string, pattern: '[a-z]*'}`,
 	Remedy:  "Put ^ before the pattern and $ after it.",
+	Propose: proposePattern(pattern.MatchesEverything),
 	Run: patternMistake{
 		find: pattern.MatchesEverything,
 		describe: func(source, _ string) string {

@@ -1,18 +1,49 @@
 package validation
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 )
 
-func schemaKeywords() (keywords []string) {
-	for field := range reflect.TypeFor[apiextensionsv1.JSONSchemaProps]().Fields() {
-		keyword, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		keywords = append(keywords, keyword)
+// keysAt returns the keys that the map at a place in a CRD's manifest can have, unless it can have any.
+func keysAt(at fieldpath.Pointer) []string {
+	t := reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()
+	for _, step := range at {
+		if t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+			t = t.Elem()
+		} else {
+			t = fieldTypes(t)[step]
+		}
+		switch t {
+		case nil:
+			return nil
+		case reflect.TypeFor[*apiextensionsv1.JSONSchemaPropsOrArray](), reflect.TypeFor[*apiextensionsv1.JSONSchemaPropsOrBool]():
+			t = reflect.TypeFor[apiextensionsv1.JSONSchemaProps]()
+		}
+		if t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
 	}
-	return keywords
+	return slices.Sorted(maps.Keys(fieldTypes(t)))
+}
+
+// fieldTypes returns the fields of a struct by their keys in JSON.
+func fieldTypes(t reflect.Type) map[string]reflect.Type {
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	types := map[string]reflect.Type{}
+	for field := range t.Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		types[key] = field.Type
+	}
+	return types
 }
 
 // closest returns the known name that a misspelt one was most likely meant to be, or nothing.

@@ -17,15 +17,13 @@ var stringConstraintOnList = &pass.Check{
 		"could be shown to pass.",
 	Example: `ranges: {type: array, format: cidr, items: {type: string}}`,
 	Remedy:  "Move it to items, or to additionalProperties. With controller-gen, use +kubebuilder:validation:items:Format or items:Pattern.",
+	Propose: proposeMovingToItems,
 	Run: func(p *pass.Pass) {
 		for _, s := range sitesOf(p) {
 			if s.limits.Pattern == "" && s.limits.Format == "" || s.node.Element() == nil {
 				continue
 			}
-			item := s.node
-			for item.Element() != nil {
-				item = item.Element()
-			}
+			item := innermostElement(s.node)
 			if item.Type != "string" && !item.XIntOrString {
 				continue
 			}

@@ -54,7 +54,7 @@ type detail struct{ label, text string }
 func (f *Finding) details() []detail {
 	all := slices.Concat(f.Mismatch.details(), []detail{{"note", f.Note}}, affected(f.Affected), f.witnesses(), []detail{{"help", f.Help}})
 	var details []detail
-	for _, d := range append(all, f.sourceDetails()...) {
+	for _, d := range slices.Concat(all, f.fixDetails(), f.sourceDetails()) {
 		if d.text != "" {
 			details = append(details, detail{d.label, text.Printable(d.text)})
 		}

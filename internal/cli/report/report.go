@@ -24,6 +24,8 @@ type Report struct {
 	// ByCRD is set by an audit.
 	ByCRD    []CRDSummary `json:"byCRD,omitempty"`
 	Baseline *BaselineUse `json:"baseline,omitempty"`
+	// Fixed is what --fix did before the review.
+	Fixed []Fixed `json:"fixed,omitempty"`
 	// WithoutSource names the CRDs for which --source has no Go type.
 	WithoutSource []string `json:"withoutSource,omitempty"`
 	// Cases is set by a run of test suites, and Remarks say what else that did.
@@ -212,7 +214,7 @@ func (r *Report) remarks() []string {
 		}
 		remarks = append(remarks, remark)
 	}
-	remarks = append(remarks, r.sourceRemarks()...)
+	remarks = slices.Concat(remarks, r.sourceRemarks(), r.fixRemarks())
 	for _, cause := range r.Incomplete {
 		remarks = append(remarks, "Incomplete: "+text.Printable(cause))
 	}

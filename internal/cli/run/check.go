@@ -22,12 +22,17 @@ type CheckInput struct {
 	CRDs []*manifest.File
 	// RequireCRDs makes it an error that a custom resource has no CRD.
 	RequireCRDs bool
+	// OfferFixes gives findings their fixes.
+	OfferFixes bool
 }
 
 // Check reviews CRDs and custom resources as if each were created.
 func (r *Runner) Check(ctx context.Context, in CheckInput) error {
 	if err := r.supply(ctx, "--crds", in.CRDs); err != nil {
 		return err
+	}
+	if in.OfferFixes {
+		r.offer = r.offerFixes(ctx)
 	}
 	review := r.reviewCreate(ctx, engine.Authoring)
 	var unknown unknownKinds

@@ -39,6 +39,8 @@ type Runner struct {
 	Source *gosource.Tree
 
 	catalog catalog
+	// offer is nil unless findings are to get fixes.
+	offer func(*manifest.Document, *crd.CRD, []check.Finding)
 	// keptBytes counts towards maxKeptBytes.
 	keptBytes atomic.Int64
 	// sawInput is set once the reviewed files have given an object or a problem, and lostInput once a
@@ -169,7 +171,11 @@ func (r *Runner) reviewCRD(review reviewer) visitor {
 			e.found[verdict.Findings[i].Identity()] = true
 		}
 		r.Out.Tried(verdict.ObjectsTried)
-		return r.addFindings(document, append(findings, verdict.Findings...))
+		findings = append(findings, verdict.Findings...)
+		if r.offer != nil {
+			r.offer(document, decoded, findings)
+		}
+		return r.addFindings(document, findings)
 	}
 }
 

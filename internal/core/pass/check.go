@@ -1,6 +1,9 @@
 package pass
 
-import "github.com/crdguard/crdguard/pkg/check"
+import (
+	"github.com/crdguard/crdguard/internal/core/patch"
+	"github.com/crdguard/crdguard/pkg/check"
+)
 
 // Check is one kind of fault. The explain command and the reference page are generated from it.
 type Check struct {
@@ -19,6 +22,8 @@ type Check struct {
 
 	// Run looks for the fault in one CRD. It is nil for a check that needs more, such as stored objects.
 	Run func(*Pass)
+	// Propose returns edits that may remove a finding, the best first. It is nil for a check that has none.
+	Propose func(Fault) []patch.Proposal
 }
 
 // New returns a finding of this check at its usual severity.

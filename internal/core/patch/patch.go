@@ -34,7 +34,7 @@ type Proposal struct {
 	// Description is in the imperative, and spells out the edits.
 	Description string
 	Edits       []Edit
-	// Hint is advice for authors in Go that goes beyond the markers of the edits.
+	// Hint follows the description in the finding's help. It names the markers, or what the edits achieve.
 	Hint string
 	// Otherwise is what to advise if the proposal fails its trial.
 	Otherwise string

@@ -65,7 +65,9 @@ func (s Subject) Limited(harms []Harm, now time.Time) string {
 const secondsPerHour = 3600
 
 // sign puts the limits into the digest too, so that a token which is cut short accepts nothing.
-func (s Subject) sign(limits string) string { return "d" + Digest(s.portable, s.local, limits) + limits }
+func (s Subject) sign(limits string) string {
+	return "d" + Digest(s.portable, s.local, limits) + limits
+}
 
 var (
 	limitedForm = regexp.MustCompile(`^d[0-9a-f]{16}(h(\d{1,9})(.*))$`)

@@ -1,0 +1,164 @@
+// Package fix tries the edits that checks propose, offers those that pass as fixes, and makes them in files.
+package fix
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/patch"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
+	"github.com/crdguard/crdguard/pkg/engine"
+)
+
+// Reviewed is a CRD with its findings.
+type Reviewed struct {
+	Manifest map[string]any
+	// CRD is nil if the manifest cannot be decoded.
+	CRD      *crd.CRD
+	Findings []check.Finding
+}
+
+// Fixer finds the fixes of one CRD. It is not safe for concurrent use.
+type Fixer struct {
+	// CanWrite says whether edits can be made in the CRD's source. It is nil if all can.
+	CanWrite func([]patch.Edit) bool
+
+	ctx context.Context
+	// authoring has the user's policy. releasing has the default one, so that no policy makes a break safe.
+	authoring, releasing *engine.Engine
+	// passes let the proposals for one CRD share their work.
+	passes map[*crd.CRD]*pass.Pass
+	// parts and outcomes spare a second trial of the same edits, which often fix several findings.
+	parts    map[partKey]*Reviewed
+	outcomes map[outcomeKey]*outcome
+}
+
+// New returns a fixer that holds fixes to the policy and release of an engine.
+func New(ctx context.Context, e *engine.Engine) *Fixer {
+	options := e.Options
+	options.MinSeverity = check.Error // No witness of a trial is shown.
+	return &Fixer{
+		ctx: ctx, authoring: engine.New(options), releasing: engine.New(engine.Options{Release: options.Release, MinSeverity: check.Error}),
+		passes: map[*crd.CRD]*pass.Pass{}, parts: map[partKey]*Reviewed{}, outcomes: map[outcomeKey]*outcome{},
+	}
+}
+
+// mostWholeTrials bounds the findings of one CRD whose fixes are tried on all of it, because no part shows them.
+const mostWholeTrials = 32
+
+// Offer gives each wanted finding the first fix that passes its trial, and puts that fix in its help. If all
+// that its check proposes fails, the help advises against it.
+func (x *Fixer) Offer(whole *Reviewed, wanted func(*check.Finding) bool) {
+	wholeTrials := 0
+	for i := range whole.Findings {
+		f := &whole.Findings[i]
+		if x.ctx.Err() != nil || !hasProposals(f) || !wanted(f) {
+			continue
+		}
+		proposals := x.propose(whole, f)
+		if len(proposals) == 0 {
+			continue
+		}
+		subject := x.partFor(whole, f, proposals)
+		if subject == whole {
+			wholeTrials++
+		}
+		if subject != whole || wholeTrials <= mostWholeTrials {
+			x.offerOne(subject, f, proposals)
+		}
+	}
+}
+
+func (x *Fixer) offerOne(subject *Reviewed, f *check.Finding, proposals []patch.Proposal) {
+	var warning string
+	for _, proposal := range proposals {
+		steps, after, left := x.try(subject, f, proposal)
+		edits := editsOf(steps)
+		switch {
+		case x.ctx.Err() != nil:
+			return
+		case len(left) > 0:
+			warning = cmp.Or(warning, adviceAgainst(proposal, f, &left[0]))
+		case x.CanWrite == nil || x.CanWrite(edits):
+			f.Fix = &check.Fix{Safe: x.isSafe(subject, after), Edits: edits}
+			f.Fix.Description, f.Help = describe(steps)
+			return
+		}
+	}
+	f.Help = cmp.Or(warning, f.Help)
+}
+
+func hasProposals(f *check.Finding) bool {
+	c, known := engine.Lookup(f.Check)
+	return known && c.Propose != nil
+}
+
+// propose returns the proposals that can be written, each for all the versions that share the schema.
+func (x *Fixer) propose(r *Reviewed, f *check.Finding) (proposals []patch.Proposal) {
+	c, known := engine.Lookup(f.Check)
+	if !known || r.CRD == nil {
+		return nil
+	}
+	if x.passes[r.CRD] == nil {
+		x.passes[r.CRD] = &pass.Pass{Context: x.ctx, CRD: schema.Of(r.CRD), Budgets: x.authoring.Policy.Budgets}
+	}
+	for _, proposal := range x.passes[r.CRD].Propose(c, r.Manifest, f) {
+		proposal.Edits = inSharingVersions(schema.Of(r.CRD), proposal.Edits)
+		proposals = append(proposals, proposal)
+	}
+	return proposals
+}
+
+func inSharingVersions(c *schema.CRD, edits []patch.Edit) (all []patch.Edit) {
+	for _, edit := range edits {
+		all = append(all, edit)
+		place := patch.PlaceOf(edit.At)
+		for i, v := range c.Versions {
+			if place.InSchema && i != place.Version && v.SharesSchema(c.Versions[place.Version]) {
+				edit.At = slices.Replace(slices.Clone(edit.At), 2, 3, strconv.Itoa(i))
+				all = append(all, edit)
+			}
+		}
+	}
+	return all
+}
+
+func editsOf(steps []patch.Proposal) (edits []patch.Edit) {
+	for _, step := range steps {
+		edits = append(edits, step.Edits...)
+	}
+	return edits
+}
+
+// describe words a fix. A step that is repeated in another version is told once.
+func describe(steps []patch.Proposal) (description, help string) {
+	var descriptions, helps []string
+	for _, step := range steps {
+		if slices.Contains(descriptions, step.Description) {
+			continue
+		}
+		descriptions, helps = append(descriptions, step.Description), append(helps, step.Description)
+		if step.Hint != "" {
+			helps[len(helps)-1] += " (" + step.Hint + ")"
+		}
+	}
+	return strings.Join(descriptions, ", and "), strings.Join(helps, ", and ")
+}
+
+func adviceAgainst(proposal patch.Proposal, f, left *check.Finding) string {
+	advice := fmt.Sprintf("it is not enough to %s", proposal.Description)
+	if left.Identity() != f.Identity() {
+		advice += fmt.Sprintf(": then %s [%s]", left.Message, left.Check)
+	}
+	if proposal.Otherwise != "" {
+		advice = proposal.Otherwise + "; " + advice
+	}
+	return advice
+}

@@ -1,0 +1,205 @@
+package fix
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/celsyntax"
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/pass"
+	"github.com/crdguard/crdguard/internal/core/patch"
+	"github.com/crdguard/crdguard/internal/core/sample"
+	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
+	"github.com/crdguard/crdguard/pkg/check"
+)
+
+// A fix is tried on a part of its CRD, since a review of a large one takes a hundred times as long. The part has, in every
+// version, the fields that the finding and the edits are about, the rules that see those, and the fields that a valid
+// object and these rules need. A place in the CRD is the same place in the part.
+
+type partKey struct {
+	whole    *Reviewed
+	manifest string
+}
+
+// partFor returns the part of a CRD that decides on the proposals for a finding, or the whole if no part shows the finding.
+func (x *Fixer) partFor(whole *Reviewed, f *check.Finding, proposals []patch.Proposal) *Reviewed {
+	c := schema.Of(whole.CRD)
+	about := focus{fields: []fieldpath.Pointer{f.Path}, rule: pass.RuleAt(c, f.At)}
+	for _, edit := range editsOf(proposals) {
+		place := patch.PlaceOf(edit.At)
+		if !place.InSchema || !c.Versions[place.Version].Structural() {
+			return whole
+		}
+		if place.Keyword() != schema.RuleKeyword {
+			about.fields, about.edited = append(about.fields, place.Field), append(about.edited, place.Field)
+		}
+	}
+
+	manifest := patch.Apply(whole.Manifest, patch.Edit{Op: patch.Remove, At: fieldpath.Pointer{"metadata", "annotations"}})
+	cut := map[*schema.Node]any{}
+	for _, v := range c.Versions {
+		at := v.NodeAt(v.Root())
+		if source, found := at.Get(manifest); found && cut[v.Root()] == nil {
+			cut[v.Root()] = about.partOf(v).cut(v.Root(), source)
+		}
+		manifest = patch.Apply(manifest, patch.Edit{At: at, Value: cut[v.Root()]},
+			patch.Edit{Op: patch.Remove, At: v.At().Key("additionalPrinterColumns")}, patch.Edit{Op: patch.Remove, At: v.At().Key("selectableFields")})
+	}
+	key := partKey{whole, text.ShowWhole(manifest)}
+	if x.parts[key] == nil {
+		x.parts[key] = x.Review(manifest)
+	}
+	id := f.Identity()
+	if !slices.ContainsFunc(x.parts[key].Findings, func(other check.Finding) bool { return other.Identity() == id }) {
+		return whole
+	}
+	return x.parts[key]
+}
+
+// focus is what a finding and its edits are about.
+type focus struct {
+	// edited are those of the fields whose own schema changes.
+	fields, edited []fieldpath.Pointer
+	rule           *schema.Rule
+}
+
+// part says what is kept of one schema.
+type part struct {
+	nodes map[*schema.Node]bool
+	rules map[*schema.Rule]bool
+}
+
+func (about focus) partOf(v *schema.Version) part {
+	p := part{nodes: map[*schema.Node]bool{}, rules: map[*schema.Rule]bool{}}
+	p.keep(v.Root())
+	fields, edited := nodesAt(v, about.fields), nodesAt(v, about.edited)
+	for _, n := range fields {
+		p.keep(n)
+	}
+	if scale := v.Scale(); scale != nil {
+		for _, n := range nodesAt(v, []fieldpath.Pointer{schema.ScalePath(scale.SpecReplicasPath), schema.ScalePath(scale.StatusReplicasPath)}) {
+			p.keep(n)
+		}
+	}
+	for _, r := range v.Rules() {
+		isOwn := about.rule != nil && r.Rule == about.rule.Rule && r.Node.Field() == about.rule.Node.Field()
+		isInEdited := slices.ContainsFunc(edited, r.Node.Within)
+		isAbove := slices.ContainsFunc(fields, func(n *schema.Node) bool { return n.Within(r.Node) })
+		if !isOwn && !isInEdited && !isAbove || celrule.Test(r).Err != nil {
+			continue
+		}
+		if test := celsyntax.Analyze(r, celrule.Test(r)); isOwn || isInEdited || slices.ContainsFunc(fields, test.Reads().Sees) {
+			p.keepRule(test)
+		}
+	}
+	return p
+}
+
+// nodesAt returns the fields at the paths, or the nearest above that the version has.
+func nodesAt(v *schema.Version, paths []fieldpath.Pointer) (nodes []*schema.Node) {
+	for _, path := range paths {
+		n, _ := v.Root().Follow(path)
+		nodes = append(nodes, n)
+	}
+	return nodes
+}
+
+func (p part) keepRule(test *celsyntax.Analysis) {
+	p.rules[test.Rule] = true
+	p.keep(test.Rule.Node)
+	mentions := test.Mentions
+	if message := celrule.Message(test.Rule); message != nil && message.Err == nil {
+		mentions = slices.Concat(mentions, celsyntax.Analyze(test.Rule, message).Mentions)
+	}
+	for _, n := range mentions {
+		p.keep(n)
+	}
+	// An object that is compared as a whole needs a field in which two values can differ.
+	for _, n := range test.Values {
+		if len(n.Children) > 0 {
+			p.keep(n.Children[0])
+		}
+	}
+}
+
+// keep adds a field, those above it, and all without which they have no valid value.
+func (p part) keep(n *schema.Node) {
+	if n == nil || p.nodes[n] {
+		return
+	}
+	p.nodes[n] = true
+	p.keep(n.Parent)
+	p.keep(n.Element())
+	for _, key := range n.XListMapKeys {
+		if n.Item != nil {
+			p.keep(n.Item.Property(key))
+		}
+	}
+	needed := sample.JunctorFields(n)
+	if len(needed) > 0 && hasNestedBranches(n) || n.HasDefault() && text.Show(n.Default.Object) != "{}" {
+		needed = n.Walk()
+	}
+	for _, below := range needed {
+		p.keep(below)
+	}
+	least, _ := n.SizeRange()
+	for i, child := range n.Children {
+		if child.Required() || int64(i) < least {
+			p.keep(child)
+		}
+	}
+}
+
+// hasNestedBranches reports whether an allOf, anyOf, oneOf or not may speak of more than the presence of the node's own fields.
+func hasNestedBranches(n *schema.Node) bool {
+	return slices.ContainsFunc(sample.JunctorFields(n), sample.JunctorsReadValue)
+}
+
+// cut returns the schema of a field without what the part leaves out, and without descriptions.
+func (p part) cut(n *schema.Node, source any) any {
+	original, isMap := source.(map[string]any)
+	if !isMap {
+		return source
+	}
+	keywords := maps.Clone(original)
+	delete(keywords, "description")
+	if n.Item != nil {
+		keywords["items"] = p.cut(n.Item, original["items"])
+	}
+	if n.MapValue != nil {
+		keywords["additionalProperties"] = p.cut(n.MapValue, original["additionalProperties"])
+	}
+	if declared, _ := original["properties"].(map[string]any); len(declared) > 0 {
+		properties := map[string]any{}
+		for _, child := range n.Children {
+			if p.nodes[child] {
+				properties[child.Name] = p.cut(child, declared[child.Name])
+			}
+		}
+		setUnlessEmpty(keywords, "properties", properties, len(properties))
+	}
+	if declared, _ := original[schema.RuleKeyword].([]any); len(declared) > 0 {
+		var rules []any
+		for _, r := range n.Rules {
+			for p.rules[r] && len(rules) < r.Index {
+				rules = append(rules, map[string]any{"rule": "true"}) // It holds the place of a rule that is left out.
+			}
+			if p.rules[r] {
+				rules = append(rules, declared[r.Index])
+			}
+		}
+		setUnlessEmpty(keywords, schema.RuleKeyword, rules, len(rules))
+	}
+	return keywords
+}
+
+func setUnlessEmpty(keywords map[string]any, key string, value any, size int) {
+	if size == 0 {
+		delete(keywords, key)
+	} else {
+		keywords[key] = value
+	}
+}
