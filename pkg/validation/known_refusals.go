@@ -46,7 +46,7 @@ var knownRefusals = []knownRefusal{
 	{text: `must be spec.names.plural+"."+spec.group`, message: "metadata.name must be the plural, a dot and the group", help: "rename the CRD, or correct spec.names.plural or spec.group"},
 	{text: "exactly one version marked as storage", message: "exactly one version must have storage: true"},
 	{text: "metadata.annotations: Too long", message: "the annotations are longer than 256 KiB", help: "client-side apply copies the whole CRD into an annotation; use kubectl apply --server-side"},
-	{text: "was previously a storage version", help: "keep the version with served: false; to drop it, write every object again, then take it out of status.storedVersions", refine: nameStoredVersion},
+	{text: "was previously a storage version", help: "keep the version with served: false; or install the CRD with crdguard apply, which first moves the objects to the storage version and updates status.storedVersions", refine: nameStoredVersion},
 	{text: conversionService + ".namespace: Required", help: "set it, or name the namespace in the annotation " + mutation.NamespaceAnnotation + " for crdguard to fill in"},
 	{text: "field is immutable", help: "this cannot change while the CRD exists; add a CRD with another name and move the objects"},
 	{text: "api-approved.kubernetes.io", help: "use a group of your own domain; those under k8s.io and kubernetes.io need the Kubernetes project's approval"},
