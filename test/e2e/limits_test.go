@@ -28,13 +28,18 @@ func TestNoInputKillsThePodOrOutlivesItsDeadline(t *testing.T) {
 		{"large patterns", c.testLargePatterns},
 	} {
 		t.Run(test.name, func(t *testing.T) {
+			defer c.wantWithinLimits(t)
 			test.run(t)
-			peak := c.peakMemory(t)
-			t.Logf("the pod's peak so far is %d MiB", peak>>20)
-			if len(c.Pods()) != 1 || peak > maxPodMemory || c.unanswered(t) > 0 {
-				t.Errorf("%d pods run, the peak is %d MiB, and %v writes passed unreviewed", len(c.Pods()), peak>>20, c.unanswered(t))
-			}
 		})
+	}
+}
+
+func (c *cluster) wantWithinLimits(t *testing.T) {
+	t.Helper()
+	peak := c.peakMemory(t)
+	t.Logf("the pod's peak so far is %d MiB", peak>>20)
+	if len(c.Pods()) != 1 || peak > maxPodMemory || c.unanswered(t) > 0 {
+		t.Errorf("%d pods run, the peak is %d MiB, and %v writes passed unreviewed", len(c.Pods()), peak>>20, c.unanswered(t))
 	}
 }
 
@@ -84,10 +89,10 @@ func (c *cluster) testListHeavyObjects(t *testing.T) {
 	var reviews sync.WaitGroup
 	for i := range answers {
 		reviews.Go(func() {
-			// On a slow machine the API server may send no object in time.
+			// On a slow machine the time may run out before the harmed object is replayed.
 			for range 5 {
 				answers[i] = c.apply(t.Context(), withMinimum(i+2), dryRun)
-				if !strings.Contains(answers[i].String(), "the time ran out after 0 ") {
+				if !strings.Contains(answers[i].String(), "[upgrade-unverified]") {
 					return
 				}
 			}
