@@ -104,7 +104,10 @@ func (s *server) confirmBreaks(t *testing.T, pairs []releasePair) (shown, unshow
 			if err := s.verify(t.Context(), c.old, &accepted); err != nil {
 				t.Errorf("%s %s: the old CRD refuses %.1000s: %v", f.CRD, f.Message, text.ShowWhole(f.Witness), err)
 			}
-			broken := sentTo(c.next, f, f.Claim.ReadAs)
+			broken := sentTo(c.next, f, "")
+			if f.Claim.Outcome == check.Refused {
+				broken = sentTo(c.next, f, f.Claim.ReadAs)
+			}
 			if err := s.verify(t.Context(), c.next, &broken); err != nil {
 				t.Errorf("%s %s: under the new CRD, %.1000s: %v", f.CRD, f.Message, text.ShowWhole(f.Witness), err)
 			}
