@@ -8,6 +8,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/pkg/upgrade"
 	"github.com/crdguard/crdguard/test/fixture"
@@ -99,8 +100,13 @@ func TestLoweredBudgets(t *testing.T) {
 		"{schema: 1003}": "error[cel-over-budget]",
 	} {
 		e := withPolicy(t, "budgets: "+budgets)
-		if offline, admitted := checksOf(e.Check(c)), checksOf(e.Faults(c, nil)); offline != want || admitted != want || len(e.Refusals(c, nil)) > 0 {
+		if offline, admitted := checksOf(e.Check(c)), checksOf(review(t, e, engine.Validating, nil, c)); offline != want || admitted != want || len(review(t, e, engine.Mutating, nil, c)) > 0 {
 			t.Errorf("with %s: got %q offline and %q at admission, want %q", budgets, offline, admitted, want)
 		}
 	}
+}
+
+func review(t *testing.T, e *engine.Engine, phase engine.Phase, old, next *crd.CRD) []check.Finding {
+	t.Helper()
+	return e.Review(t.Context(), engine.Request{Phase: phase, Old: old, New: next}).Findings
 }

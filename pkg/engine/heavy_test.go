@@ -47,7 +47,7 @@ func BenchmarkHeavySchemas(b *testing.B) {
 				for b.Loop() {
 					c := fixture.Decode(b, manifest)
 					e.Check(c)
-					e.Update(b.Context(), c, fixture.Decode(b, old), upgrade.Cluster{})
+					e.Diff(b.Context(), c, fixture.Decode(b, old), upgrade.Cluster{})
 				}
 			})
 		}

@@ -42,7 +42,7 @@ func TestVerdictIsUpstreamsOnGeneratedCRDs(t *testing.T) {
 			requireNoCrash(t, seed, e.Diff(t.Context(), c, stored, upgrade.Cluster{}))
 		}
 		requireNoCrash(t, seed, e.Check(c))
-		got, want := e.Refusals(c, stored), validation.ServerErrors(schema.Of(c), schema.Of(stored))
+		got, want := review(t, e, engine.Mutating, stored, c), validation.ServerErrors(schema.Of(c), schema.Of(stored))
 		if (len(got) > 0) != (len(want) > 0) {
 			t.Fatalf("seed %d: got the refusals %+v, and upstream %v\n%s", seed, got, want, text.ShowWhole(spec))
 		}
@@ -65,7 +65,7 @@ func TestOneCRDCanBeJudgedFromManyGoroutines(t *testing.T) {
 		value := g.Value(spec, 0.05)
 		judge := func(c *crd.CRD) string {
 			_, findings := e.Object(c, runtime.DeepCopyJSON(fixture.Widget("w", value)), nil)
-			return checksOf(slices.Concat(e.Refusals(c, nil), e.Faults(c, nil), findings))
+			return checksOf(slices.Concat(review(t, e, engine.Mutating, nil, c), review(t, e, engine.Validating, nil, c), findings))
 		}
 		shared, results := fixture.Decode(t, fixture.WithSpec(spec)), make([]string, 4)
 		var judges sync.WaitGroup
@@ -97,7 +97,7 @@ func TestNoValidObjectHasAFieldThatIsCalledImpossible(t *testing.T) {
 		g := fixture.NewGenerator(seed)
 		spec := g.Object(1)
 		c := fixture.Decode(t, fixture.WithSpec(spec))
-		for _, f := range e.Faults(c, nil) {
+		for _, f := range review(t, e, engine.Validating, nil, c) {
 			at := fieldpath.Pointer(strings.Split(f.Field, "."))
 			if f.Check == "default-conflict" {
 				at = at[:len(at)-1]
