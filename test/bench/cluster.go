@@ -12,6 +12,8 @@ import (
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
+var routeResource = runtimeschema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "httproutes"}
+
 // cluster starts a control plane that holds the CRDs at a path and a number of routes, and returns its kubeconfig.
 func (in *inputs) cluster(ctx context.Context, crds string, routes int) string {
 	if in.err != nil {
@@ -34,7 +36,7 @@ func populate(ctx context.Context, plane *controlplane.Plane, crds string, route
 	if err != nil {
 		return err
 	}
-	resource := client.Resource(runtimeschema.GroupVersionResource{Group: "gateway.networking.k8s.io", Version: "v1", Resource: "httproutes"})
+	resource := client.Resource(routeResource)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for _, route := range makeRoutes(routes) {

@@ -24,6 +24,7 @@ func main() {
 	list := flag.Bool("list", false, "list the workloads and stop")
 	keep := flag.Bool("keep", false, "keep the generated inputs and print each command, for profiling")
 	child := flag.Bool(childFlag, false, "internal: time the command that follows")
+	rewrite := flag.String(rewriteFlag, "", "internal: rewrite the routes in the cluster of this kubeconfig, one by one")
 	flag.Usage = func() {
 		log.Print("usage: bench [flags] [WORKLOAD or pattern such as 'check-*' ...]")
 		flag.PrintDefaults()
@@ -35,6 +36,8 @@ func main() {
 	switch {
 	case *child:
 		err = timeChild(ctx, flag.Args())
+	case *rewrite != "":
+		err = rewriteOneByOne(ctx, *rewrite)
 	case *list:
 		fmt.Println(strings.Join(names(), "\n"))
 	default:

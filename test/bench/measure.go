@@ -27,6 +27,9 @@ type command struct {
 	mayFail bool
 	// prints is text that the output must hold.
 	prints string
+	// server, if set, is a control plane whose API server's work is measured too, after before has prepared it.
+	server *controlplane.Plane
+	before func(context.Context, *controlplane.Plane) error
 }
 
 // sample is the cost of one run.
@@ -34,6 +37,8 @@ type sample struct {
 	Wall, CPU time.Duration
 	PeakBytes int64
 	Status    int
+	// ServerCPU is the API server's processor time during the run, if that was measured.
+	ServerCPU time.Duration
 }
 
 // measure returns the result of crdguard and then, if there is one, of the peer.
@@ -49,7 +54,7 @@ func (w workload) measure(ctx context.Context, in *inputs, runs int, echo bool) 
 			if round == 0 && echo {
 				log.Print(strings.Join(c.argv, " "))
 			}
-			s, err := c.time(ctx, in.dir)
+			s, err := c.timeWithServer(ctx, in.dir)
 			if err != nil {
 				return nil, err
 			}
@@ -73,6 +78,26 @@ func summarize(samples []sample) sample {
 		result.PeakBytes = max(result.PeakBytes, s.PeakBytes)
 	}
 	return result
+}
+
+func (c command) timeWithServer(ctx context.Context, dir string) (sample, error) {
+	if c.server == nil {
+		return c.time(ctx, dir)
+	}
+	if err := c.before(ctx, c.server); err != nil {
+		return sample{}, err
+	}
+	start, err := serverCPU(ctx, c.server)
+	if err != nil {
+		return sample{}, err
+	}
+	s, err := c.time(ctx, dir)
+	if err != nil {
+		return s, err
+	}
+	end, err := serverCPU(ctx, c.server)
+	s.ServerCPU = end - start
+	return s, err
 }
 
 // time runs the command from a fresh copy of this program. Linux starts a

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -12,7 +13,12 @@ const mebibyte = 1 << 20
 type target struct {
 	speedUp   float64
 	peakBytes int64
+	// orBusyServer takes busy cores in place of the speed-up, which the API server's cores then limit.
+	orBusyServer bool
 }
+
+// busyShare is the share of the machine's cores from which the API server counts as busy. etcd and the client need the rest.
+const busyShare = 0.7
 
 // The table is Markdown, so that it can go into the docs as it is.
 const rowFormat = "| %-22s | %8s | %8s | %8s | %-16s | %9s | %9s | %8s | %-22s |\n"
@@ -37,17 +43,28 @@ func printRow(w workload, results []sample) {
 		peerTime, peerPeak, ratio = formatTime(peer.Wall), formatBytes(peer.PeakBytes), fmt.Sprintf("%.2fx", speedUp)
 	}
 	fmt.Printf(rowFormat, w.name, formatTime(ours.Wall), formatTime(ours.CPU), formatBytes(ours.PeakBytes),
-		w.peer, peerTime, peerPeak, ratio, w.target.verdict(speedUp, ours.PeakBytes))
+		w.peer, peerTime, peerPeak, ratio, w.target.verdict(speedUp, ours))
+	if ours.ServerCPU > 0 {
+		cores := func(s sample) string { return fmt.Sprintf("%.2f cores", s.serverCores()) }
+		peer := results[len(results)-1]
+		fmt.Printf(rowFormat, "its API server", cores(ours), formatTime(ours.ServerCPU), "", w.peer, cores(peer), "", "", "")
+	}
 }
 
-func (t target) verdict(speedUp float64, peakBytes int64) string {
+func (s sample) serverCores() float64 { return s.ServerCPU.Seconds() / s.Wall.Seconds() }
+
+func (t target) verdict(speedUp float64, ours sample) string {
 	var aims []string
 	met := true
 	if t.speedUp > 0 {
 		aims, met = append(aims, fmt.Sprintf("%.2gx", t.speedUp)), speedUp >= t.speedUp
 	}
+	if t.orBusyServer {
+		aims[0] += " or a busy server"
+		met = met || ours.serverCores() >= busyShare*float64(runtime.NumCPU())
+	}
 	if t.peakBytes > 0 {
-		aims, met = append(aims, formatBytes(t.peakBytes)), met && peakBytes <= t.peakBytes
+		aims, met = append(aims, formatBytes(t.peakBytes)), met && ours.PeakBytes <= t.peakBytes
 	}
 	switch {
 	case len(aims) == 0:

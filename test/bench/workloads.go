@@ -80,6 +80,9 @@ var workloads = []workload{
 	}),
 	auditRoutes(1000),
 	auditRoutes(10000),
+
+	migrateRoutes(500, target{}),
+	migrateRoutes(10000, target{speedUp: 2, orBusyServer: true, peakBytes: 150 * mebibyte}),
 }
 
 func alone(name string, prepare func(context.Context, *inputs) command) workload {
