@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/roundtrip"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
@@ -158,9 +158,12 @@ func (p *project) harmTo(name, version string, next *schema.CRD) string {
 		return fmt.Sprintf("%s cannot be labelled: %v", name, err)
 	}
 	if view := p.stored[name].views[v.Name]; view != nil {
-		lost := slices.DeleteFunc(roundtrip.LostFields(v.Root(), view, current.Object), func(field string) bool { return strings.HasPrefix(field, "status") })
-		if len(lost) > 0 {
-			return fmt.Sprintf("%s loses %v", name, lost)
+		for _, difference := range roundtrip.Compare(v.Root(), view, current.Object) {
+			// Of a value that is only the old default, a review just warns.
+			node, _ := p.stored[name].crd.Version(v.Name).Root().Follow(difference.At)
+			if difference.LosesData() && !jsonvalue.Equal(difference.Before, node.Default.Object) {
+				return fmt.Sprintf("%s loses %s", name, difference.Field)
+			}
 		}
 	}
 

@@ -118,9 +118,14 @@ func migrateTriesTheWebhook(s *site) {
 func migrateSurvivesFaults(s *site) {
 	const count = 30 // A list takes more than one page.
 	before := s.storeInV1(count, s.plain("v2", "v1", "v2"))
-	var writes, expired atomic.Int32
+	var writes, continued atomic.Int32
 	s.intercept(func(response http.ResponseWriter, request *http.Request, next http.Handler) {
-		if token := request.URL.Query().Get("continue"); token != "" && expired.Add(1) == 1 {
+		token := request.URL.Query().Get("continue")
+		if token != "" && continued.Add(1) == 2 {
+			answerStatus(response, http.StatusGone, "Expired", "there is no token to go on from")
+			return
+		}
+		if token != "" && continued.Load() == 1 {
 			// This is the answer after a compaction. A line break makes the token another one for the same place.
 			response.Header().Set("Content-Type", "application/json")
 			response.WriteHeader(http.StatusGone)
@@ -148,7 +153,7 @@ func migrateSurvivesFaults(s *site) {
 		}
 	})
 	s.crdguard(0, "migrate", s.crdName()).says("rewrote 30 of 30")
-	if expired.Load() < 2 {
+	if continued.Load() < 3 {
 		s.Error("no page expired")
 	}
 	s.install(s.plain("v2", "v2"))

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"path"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -26,18 +27,42 @@ func NameOf(object *Object) string { return path.Join(object.GetNamespace(), obj
 // Objects lists a CRD's objects through a served version. A list that does not reach its end yields an error.
 func (c *Client) Objects(ctx context.Context, of *CRD, version string) iter.Seq2[*Object, error] {
 	return func(yield func(*Object, error) bool) {
-		for page, err := range c.Pages(ctx, of.CRD, version, pageSize) {
-			if err != nil {
+		// A page that expires with no token to go on from starts the list again, for as long as that gets further.
+		after := ""
+		for {
+			last, err := c.objectsAfter(ctx, of, version, after, yield)
+			if err == nil {
+				return
+			}
+			if !apierrors.IsResourceExpired(err) || last == after {
 				yield(nil, err)
 				return
 			}
-			for _, item := range page.Items {
-				if !yield(&Object{Object: item}, nil) {
-					return
-				}
+			after = last
+		}
+	}
+}
+
+// objectsAfter yields the objects whose name sorts after the given one, which is the order of a paged list.
+// It returns the last name that it got to.
+func (c *Client) objectsAfter(ctx context.Context, of *CRD, version, after string, yield func(*Object, error) bool) (string, error) {
+	last := after
+	for page, err := range c.Pages(ctx, of.CRD, version, pageSize) {
+		if err != nil {
+			return last, err
+		}
+		for _, item := range page.Items {
+			object := &Object{Object: item}
+			if NameOf(object) <= after {
+				continue
+			}
+			last = NameOf(object)
+			if !yield(object, nil) {
+				return last, nil
 			}
 		}
 	}
+	return last, nil
 }
 
 func objectRequest(request *rest.Request, through *schema.Version, object *Object) *rest.Request {
