@@ -2,8 +2,8 @@ apiVersion: v2
 name: crdguard
 description: Rejects bad CustomResourceDefinitions at apply time, and CRD updates that would harm stored objects
 type: application
-version: 0.1.0
-appVersion: v0.1.0
+version: 0.2.0
+appVersion: v0.2.0
 kubeVersion: ">=1.30.0-0"
 keywords: [admission, crd, validation, webhook]
 annotations:

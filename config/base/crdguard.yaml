@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -25,7 +25,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 automountServiceAccountToken: false
 ---
 # The replicas fill this Secret. It is here so that it is removed with the rest.
@@ -37,7 +37,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 type: Opaque
 ---
 apiVersion: v1
@@ -48,7 +48,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 data:
   policy.yaml: |
     mode: enforce
@@ -60,7 +60,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -92,7 +92,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -101,7 +101,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -118,7 +118,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -136,7 +136,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 rules:
   # A create cannot be confined to one name.
   - apiGroups: [coordination.k8s.io]
@@ -166,7 +166,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
@@ -180,7 +180,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -198,7 +198,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -216,7 +216,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   sessionAffinity: ClientIP
   selector:
@@ -238,7 +238,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   replicas: 2
   selector:
@@ -255,7 +255,7 @@ spec:
       labels:
         app.kubernetes.io/instance: crdguard
         app.kubernetes.io/name: crdguard
-        app.kubernetes.io/version: v0.1.0
+        app.kubernetes.io/version: v0.2.0
       annotations:
         checksum/policy: 26b55f4d2ccc1755a0fd08da83d63b1a8645ba7e5ce90f9e14d1952996f1fafb
     spec:
@@ -279,7 +279,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: webhook
-          image: "crdguard:v0.1.0"
+          image: "crdguard:v0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - --config=/etc/crdguard/policy/policy.yaml
@@ -351,7 +351,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 webhooks:
   - name: namespace.crdguard.io
     admissionReviewVersions: [v1]
@@ -441,7 +441,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
   annotations:
     crdguard.io/secret-path: crds.crdguard.io
 webhooks:
@@ -471,7 +471,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -504,7 +504,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -561,7 +561,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -589,7 +589,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   policyName: crdguard-reader
   validationActions: [Deny]
@@ -601,7 +601,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   policyName: crdguard-webhooks
   validationActions: [Deny]
@@ -613,7 +613,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: crdguard
     app.kubernetes.io/name: crdguard
-    app.kubernetes.io/version: v0.1.0
+    app.kubernetes.io/version: v0.2.0
 spec:
   policyName: crdguard-secret
   validationActions: [Deny]

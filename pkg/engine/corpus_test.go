@@ -8,7 +8,7 @@ import (
 	"github.com/crdguard/crdguard/test/fixture"
 )
 
-func TestCorpusInstallsAndIsJudgedWhole(t *testing.T) {
+func TestCorpusInstallsAndIsReviewedWhole(t *testing.T) {
 	e := engine.New(engine.Options{})
 	for _, manifest := range fixture.Corpus(t, "crds") {
 		c, findings := e.Decode(manifest)

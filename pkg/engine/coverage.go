@@ -5,7 +5,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
-// The checks in this file report what could not be judged.
+// The checks in this file report what could not be reviewed.
 
 // InputInvalid is for a caller that cannot read a file or a document.
 var InputInvalid = &pass.Check{
@@ -13,7 +13,7 @@ var InputInvalid = &pass.Check{
 	Severity: check.Error,
 	Summary:  "A file or document cannot be read as a Kubernetes manifest.",
 	Explanation: "It is not valid YAML or JSON, repeats a key, is an unrendered template, or is past a limit of size or " +
-		"nesting. The other documents are still judged. Outside a CRD a repeated key is a warning, since kubectl takes the last.",
+		"nesting. The other documents are still reviewed. Outside a CRD a repeated key is a warning, since kubectl takes the last.",
 	Example: `# File
 apiVersion: example.com/v1
 kind: Broker
@@ -22,7 +22,7 @@ metadata:
 	Remedy: "Correct the file, or render it first.",
 }
 
-// KindUnknown is for a caller that must judge an object and has no CRD for it.
+// KindUnknown is for a caller that must check an object and has no CRD for it.
 var KindUnknown = &pass.Check{
 	Name:     "kind-unknown",
 	Severity: check.Error,

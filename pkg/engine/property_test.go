@@ -57,23 +57,23 @@ func TestVerdictIsUpstreamsOnGeneratedCRDs(t *testing.T) {
 	}
 }
 
-func TestOneCRDCanBeJudgedFromManyGoroutines(t *testing.T) {
+func TestOneCRDCanBeReviewedFromManyGoroutines(t *testing.T) {
 	e := engine.New(engine.Options{})
 	for seed := range 60 {
 		g := fixture.NewGenerator(seed)
 		spec := g.Object(3)
 		value := g.Value(spec, 0.05)
-		judge := func(c *crd.CRD) string {
+		describe := func(c *crd.CRD) string {
 			_, findings := e.Object(c, runtime.DeepCopyJSON(fixture.Widget("w", value)), nil)
 			return checksOf(slices.Concat(review(t, e, engine.Mutating, nil, c), review(t, e, engine.Validating, nil, c), findings))
 		}
 		shared, results := fixture.Decode(t, fixture.WithSpec(spec)), make([]string, 4)
-		var judges sync.WaitGroup
+		var reviews sync.WaitGroup
 		for i := range results {
-			judges.Go(func() { results[i] = judge(shared) })
+			reviews.Go(func() { results[i] = describe(shared) })
 		}
-		judges.Wait()
-		if want := judge(fixture.Decode(t, fixture.WithSpec(spec))); slices.ContainsFunc(results, func(got string) bool { return got != want }) {
+		reviews.Wait()
+		if want := describe(fixture.Decode(t, fixture.WithSpec(spec))); slices.ContainsFunc(results, func(got string) bool { return got != want }) {
 			t.Fatalf("seed %d: got %q, want %q from each", seed, results, want)
 		}
 	}
