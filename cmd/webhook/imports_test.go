@@ -15,6 +15,7 @@ var readers = map[string]bool{
 	"internal/cli/fix":          true,
 	"internal/cli/gosource":     true,
 	"internal/cli/manifest":     true,
+	"internal/cli/render":       true,
 	"internal/cli/report":       true,
 	"internal/cli/report/krm":   true,
 	"internal/cli/serviceproxy": true,

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/crdguard/crdguard/pkg/engine"
+	"github.com/crdguard/crdguard/test/controlplane"
 )
 
 var update = flag.Bool("update", false, "rewrite the output that scripts compare with")
@@ -39,6 +40,11 @@ func TestScripts(t *testing.T) {
 			if err := os.CopyFS(env.WorkDir, os.DirFS(filepath.Join("testdata", "common"))); err != nil {
 				return err
 			}
+			helm, err := controlplane.Tool("helm")
+			if err != nil {
+				return err
+			}
+			env.Setenv("HELM_FOLDER", filepath.Dir(helm))
 			cases, err := filepath.Abs(filepath.Join("..", "..", "test", "cases"))
 			env.Setenv("CASES", cases)
 			env.Setenv("KUBECONFIG", os.DevNull)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/cli/render"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
 )
@@ -53,7 +54,7 @@ func (f *fixFlags) apply(runner *run.Runner, paths []string, files []*manifest.F
 	if runner.Source, err = f.session.openSource(); err != nil {
 		return nil, err
 	}
-	return manifest.Find(paths, nil)
+	return render.Find(command.Context(), paths, nil)
 }
 
 // write keeps standard output for the diff, unless a program is to read the report there.

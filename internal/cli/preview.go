@@ -31,7 +31,7 @@ Findings go to standard error.`,
 	flags.StringVar(&input.Author.Manager, "field-manager", "kubectl-client-side-apply", "field manager's `name` for the change-cause")
 
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		input.CheckInput, input.Old = crds.input(s, paths), s.Find(*old...)
+		input.CheckInput, input.Old = crds.input(s, paths), s.FindAsWritten(*old...)
 		layout := s.previewLayout(input.Explain)
 		input.Render = layout.render
 		var objects []run.Rendered

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/cli/gosource"
 	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/cli/render"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
 	"github.com/crdguard/crdguard/internal/core/text"
@@ -77,8 +79,20 @@ func (s *Session) WithStoredObjects() *Session {
 }
 
 // Find returns the files at the paths: nil for no paths, and an empty slice for paths with no files.
+// Their CRDs are as kustomizations patch them, and their charts are rendered.
 // If it fails, Run returns its error and does no work.
 func (s *Session) Find(paths ...string) []*manifest.File {
+	return s.findWith(paths, func(paths []string, stdin io.Reader) ([]*manifest.File, error) {
+		return render.Find(s.command.Context(), paths, stdin)
+	})
+}
+
+// FindAsWritten is Find with no kustomize and no Helm, for stored objects and for what is written to a cluster.
+func (s *Session) FindAsWritten(paths ...string) []*manifest.File {
+	return s.findWith(paths, manifest.Find)
+}
+
+func (s *Session) findWith(paths []string, find func([]string, io.Reader) ([]*manifest.File, error)) []*manifest.File {
 	if len(paths) == 0 || s.findErr != nil {
 		return nil
 	}
@@ -90,7 +104,7 @@ func (s *Session) Find(paths ...string) []*manifest.File {
 		s.stdinUsed = true
 	}
 	var files []*manifest.File
-	files, s.findErr = manifest.Find(paths, s.command.InOrStdin())
+	files, s.findErr = find(paths, s.command.InOrStdin())
 	return append([]*manifest.File{}, files...)
 }
 

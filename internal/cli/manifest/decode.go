@@ -34,6 +34,14 @@ type Decoded struct {
 
 // Decode parses the part. It fails only if the file cannot be read.
 func (p Part) Decode() (Decoded, error) {
+	decoded, err := p.decodeAsWritten()
+	if err == nil && p.file.Revise != nil {
+		p.file.Revise(&decoded)
+	}
+	return decoded, err
+}
+
+func (p Part) decodeAsWritten() (Decoded, error) {
 	text, err := p.text()
 	if err != nil {
 		return Decoded{}, err

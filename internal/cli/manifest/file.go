@@ -27,6 +27,13 @@ type File struct {
 	Name string
 	// InFolder is set if the user named a folder above the file, and not the file itself.
 	InFolder bool
+	// Revise, if it is set, changes what each part is decoded to. It is called from several goroutines.
+	Revise func(*Decoded)
+	// Renames is set if Revise may give a CRD a name that the text does not have.
+	Renames bool
+
+	// relocate is nil unless the text is derived from that of the named file.
+	relocate func(Position) Position
 
 	order int
 	size  int64

@@ -23,6 +23,9 @@ type Position struct {
 
 // Locate returns the position of each pointer in the document, or of the nearest value that exists.
 func (o Origin) Locate(pointers []fieldpath.Pointer) ([]Position, error) {
+	if o.isPatched() {
+		return o.locatePatched(pointers)
+	}
 	source, err := o.source()
 	if err != nil {
 		return nil, err
@@ -75,11 +78,15 @@ func (p Part) source() (*source, error) {
 }
 
 func (s *source) locate(pointer fieldpath.Pointer) Position {
+	node := s.find(pointer).place()
+	return s.position(node.Line, node.Column)
+}
+
+func (s *source) find(pointer fieldpath.Pointer) entry {
 	root := s.tree()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	node := s.finder.find(root, pointer).place()
-	return s.position(node.Line, node.Column)
+	return s.finder.find(root, pointer)
 }
 
 var secretKind = lazily(`kind["']?\s*:\s*["']?Secret\b`)
@@ -96,5 +103,5 @@ func (s *source) position(line, column int) Position {
 	if text := lines[line-1]; len(text) <= maxExcerptBytes && !mayHoldSecret(text) {
 		position.Excerpt = strings.Clone(text)
 	}
-	return position
+	return s.part.file.place(position)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 )
 
-// Origin is where a document came from. It is small, and keeps neither text nor values in memory.
+// Origin is where a document came from. It is small, and keeps no text in memory, and no values unless they are patched.
 type Origin struct {
 	part Part
 	// item leads to the document within a List.
@@ -17,6 +17,9 @@ type Origin struct {
 	kind runtimeschema.GroupVersionKind
 	// list returns the source that the items of a List share, so that it is not parsed again for each.
 	list func() (*source, error)
+	// variant is nil unless a kustomization was built with the document.
+	variant   *Variant
+	inPatches bool
 }
 
 // Compare orders the origins from one call of Find as the user gave them.
@@ -26,11 +29,14 @@ func (o Origin) Compare(other Origin) int {
 		// Of two decimal indexes, the shorter is the smaller.
 		order = cmp.Or(order, cmp.Compare(len(o.item[i]), len(other.item[i])), cmp.Compare(o.item[i], other.item[i]))
 	}
-	return order
+	return cmp.Or(order, cmp.Compare(o.variantIndex(), other.variantIndex()))
 }
 
 // Reload decodes the document again.
 func (o Origin) Reload() (map[string]any, error) {
+	if o.isPatched() {
+		return runtime.DeepCopyJSON(o.variant.Object), nil
+	}
 	source, err := o.source()
 	if err != nil {
 		return nil, err

@@ -81,7 +81,7 @@ func eachFile(ctx context.Context, files []*File, parts func(*File, string) []Pa
 }
 
 // Position returns the first line of the part.
-func (p Part) Position() Position { return Position{File: p.file.Name, Line: p.line + 1} }
+func (p Part) Position() Position { return p.file.place(Position{File: p.file.Name, Line: p.line + 1}) }
 
 // File returns the part's file.
 func (p Part) File() *File { return p.file }

@@ -124,7 +124,7 @@ func (c *Collector) list(findings []Finding, positions []manifest.Position) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i, f := range findings {
-		f.Line, f.Column, f.Excerpt = positions[i].Line, positions[i].Column, positions[i].Excerpt
+		f.File, f.Line, f.Column, f.Excerpt = positions[i].File, positions[i].Line, positions[i].Column, positions[i].Excerpt
 		c.report.Findings = append(c.report.Findings, f)
 	}
 }
@@ -196,8 +196,13 @@ func (c *Collector) Skipped(kind string) {
 func (c *Collector) Read(files []*manifest.File) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// Several inputs can be derived from one file.
+	named := map[string]bool{}
 	for _, file := range files {
-		c.report.Files = append(c.report.Files, file.Name)
+		if !named[file.Name] {
+			named[file.Name] = true
+			c.report.Files = append(c.report.Files, file.Name)
+		}
 	}
 }
 

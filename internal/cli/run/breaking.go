@@ -37,15 +37,9 @@ func (r *Runner) Breaking(ctx context.Context, in BreakingInput) ([]report.Note,
 		}
 		return verdict
 	}
-	update := func(next *crd.CRD, _ []*definition) (engine.Verdict, error) {
-		old, err := r.catalog.loadPredecessor(next.Name())
-		if err != nil {
-			return engine.Verdict{}, err
-		}
-		return review(old, next), ctx.Err()
-	}
+	update := func(old, next *crd.CRD, _ []*definition) engine.Verdict { return review(old, next) }
 	r.AllowEmpty = true // An empty input is no silent pass: it removes every CRD.
-	if err := r.review(ctx, in.New, r.reviewCRD(update), r.skip); err != nil {
+	if err := r.review(ctx, in.New, r.reviewUpdates(ctx, update), r.skip); err != nil {
 		return nil, err
 	}
 	err := r.reviewDeletions(func(old *crd.CRD) engine.Verdict { return review(old, nil) })

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
-	"github.com/crdguard/crdguard/pkg/crd"
 )
 
 // catalog knows the CRDs of a run by API group.
@@ -29,14 +28,19 @@ type group struct {
 	byName, byKind map[string]*entry
 	// before is byName without the reviewed CRDs.
 	before map[string]*entry
+	// overlaid has all the supplied CRDs of each name that come from kustomizations.
+	overlaid map[string][]*entry
 }
 
 func newGroup(entries []*entry) group {
-	g := group{byName: map[string]*entry{}, byKind: map[string]*entry{}, before: map[string]*entry{}}
+	g := group{byName: map[string]*entry{}, byKind: map[string]*entry{}, before: map[string]*entry{}, overlaid: map[string][]*entry{}}
 	for _, e := range entries {
 		g.byName[e.names.Name] = e
 		if e.role != reviewed {
 			g.before[e.names.Name] = e
+		}
+		if e.role == supplied && e.origin.Kustomizations() != nil {
+			g.overlaid[e.names.Name] = append(g.overlaid[e.names.Name], e)
 		}
 	}
 	for _, e := range entries {
@@ -101,15 +105,6 @@ func (c *catalog) meantKind(kind runtimeschema.GroupKind) string {
 		}
 	}
 	return ""
-}
-
-// loadPredecessor returns the installed or supplied CRD of that name, or nil.
-func (c *catalog) loadPredecessor(name string) (*crd.CRD, error) {
-	g, err := c.group(groupOf(name))
-	if err != nil || g.before[name] == nil {
-		return nil, err
-	}
-	return g.before[name].load()
 }
 
 // reviewedGroups returns the API groups of the reviewed CRDs.

@@ -34,6 +34,7 @@ func (r *Runner) Check(ctx context.Context, in CheckInput) error {
 	if in.OfferFixes {
 		r.offer = r.offerFixes(ctx)
 	}
+	r.reviewBase = r.faultsOf(ctx)
 	review := r.reviewCreate(ctx, engine.Authoring)
 	var unknown unknownKinds
 	checkObject := func(document *manifest.Document) error {
@@ -53,13 +54,13 @@ func (r *Runner) Check(ctx context.Context, in CheckInput) error {
 		}
 		return r.skip(document)
 	}
-	if err := r.review(ctx, in.Files, r.reviewCRD(review), checkObject); err != nil {
+	if err := r.review(ctx, in.Files, r.reviewCRD(review), r.withBundleExamples(ctx, checkObject)); err != nil {
 		return err
 	}
 	if err := r.reportUnknown(ctx, &unknown, check.Error); err != nil {
 		return err
 	}
-	return r.reviewWithNeighbours(review, false)
+	return r.reviewWithNeighbours(func(manifest.Origin) reviewer { return review }, false)
 }
 
 func (r *Runner) checkObject(document *manifest.Document, known *entry) error {

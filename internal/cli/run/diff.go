@@ -33,21 +33,17 @@ func (r *Runner) Diff(ctx context.Context, in DiffInput) error {
 		return err
 	}
 
-	review := func(next *crd.CRD, neighbours []*definition) (engine.Verdict, error) {
-		old, err := r.catalog.loadPredecessor(next.Name())
-		if err != nil {
-			return engine.Verdict{}, err
-		}
+	review := func(old, next *crd.CRD, neighbours []*definition) engine.Verdict {
 		verdict := r.Engine.Review(ctx, engine.Request{Phase: engine.Installing, Old: old, New: next, Neighbours: neighbours, Cluster: cluster})
 		if old != nil {
 			// The engine leaves out an update's faults below MinSeverity, so a count of the rest would mislead.
 			verdict.Findings = slices.DeleteFunc(verdict.Findings, func(f check.Finding) bool { return f.Severity < r.Engine.MinSeverity })
 		}
-		return verdict, nil
+		return verdict
 	}
 	// With old files, an empty NEW is no silent pass: it deletes every CRD.
 	r.AllowEmpty = r.AllowEmpty || in.Old != nil
-	if err := r.review(ctx, in.New, r.reviewCRD(review), r.skip); err != nil {
+	if err := r.review(ctx, in.New, r.reviewUpdates(ctx, review), r.skip); err != nil {
 		return err
 	}
 	deletion := func(old *crd.CRD) engine.Verdict {
@@ -56,7 +52,7 @@ func (r *Runner) Diff(ctx context.Context, in DiffInput) error {
 	if err := r.reviewDeletions(deletion); err != nil {
 		return err
 	}
-	return r.reviewWithNeighbours(review, true)
+	return r.reviewWithNeighbours(func(origin manifest.Origin) reviewer { return r.reviewUpdate(ctx, origin, review) }, true)
 }
 
 func (r *Runner) clusterForDiff(ctx context.Context, in DiffInput) (cluster upgrade.Cluster, err error) {

@@ -121,11 +121,16 @@ func (r *Runner) isFixedInGo(document *manifest.Document) bool {
 
 func (r *Runner) fixerFor(ctx context.Context, document *manifest.Document) *fix.Fixer {
 	fixer := fix.New(ctx, r.Engine)
-	if r.isFixedInGo(document) {
-		fixer.CanWrite = func(edits []patch.Edit) bool {
-			_, err := r.Source.Changes(document.Object, edits)
-			return err == nil
+	inGo, isWritten := r.isFixedInGo(document), writtenPlaces(document)
+	fixer.CanWrite = func(edits []patch.Edit) bool {
+		if slices.ContainsFunc(edits, func(edit patch.Edit) bool { return !isWritten(edit.At) }) {
+			return false
 		}
+		if !inGo {
+			return true
+		}
+		_, err := r.Source.Changes(document.Object, edits)
+		return err == nil
 	}
 	return fixer
 }

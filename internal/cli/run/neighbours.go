@@ -5,6 +5,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/core/crdnames"
 	"github.com/crdguard/crdguard/pkg/check"
 )
@@ -52,7 +53,7 @@ func holdersBefore(g group, updates bool) holders {
 
 // reviewWithNeighbours reviews a second time each CRD of the input that claims a name of another. The first
 // review could not know that, since the CRDs are read as a stream.
-func (r *Runner) reviewWithNeighbours(review reviewer, updates bool) error {
+func (r *Runner) reviewWithNeighbours(reviewerAt func(manifest.Origin) reviewer, updates bool) error {
 	for _, name := range r.catalog.reviewedGroups() {
 		g, err := r.catalog.group(name)
 		if err != nil {
@@ -64,7 +65,7 @@ func (r *Runner) reviewWithNeighbours(review reviewer, updates bool) error {
 				continue
 			}
 			if neighbours := held.neighbours(e.names); len(neighbours) > 0 {
-				if err := r.reviewAgain(e, review, neighbours); err != nil {
+				if err := r.reviewAgain(e, reviewerAt(e.origin), neighbours); err != nil {
 					return err
 				}
 			}

@@ -48,6 +48,10 @@ type Runner struct {
 	sawInput, lostInput atomic.Bool
 	// reported holds the problems already added, since one file may be both supplied and reviewed.
 	reported sync.Map
+	// reviewBase is nil unless a patched CRD's findings are to be compared with its base's.
+	reviewBase func(base map[string]any) []check.Finding
+	// placed holds the findings already added for CRDs that overlays share.
+	placed sync.Map
 	// discovered holds the scope of each kind that the cluster was asked about.
 	discovered sync.Map
 }
@@ -68,6 +72,9 @@ func (r *Runner) read(ctx context.Context, files []*manifest.File, visit visitor
 		for _, problem := range decoded.Problems {
 			if !problem.Tolerated {
 				r.addProblem(problem, check.Error)
+			} else if part.File().HoldsProblem() {
+				// A kustomization or chart that is not read whole may supply other CRDs than the user expects.
+				r.addProblem(problem, check.Warning)
 			}
 		}
 		return eachDocument(ctx, decoded.Documents, visit)
@@ -142,8 +149,10 @@ func (r *Runner) addProblem(problem *manifest.Problem, severity check.Severity) 
 }
 
 func (r *Runner) hasProblems() bool {
-	for range r.reported.Range {
-		return true
+	for problem := range r.reported.Range {
+		if !problem.(manifest.Problem).Tolerated {
+			return true
+		}
 	}
 	return false
 }

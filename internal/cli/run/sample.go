@@ -54,7 +54,13 @@ func (r *Runner) Sample(ctx context.Context, in SampleInput) ([]Rendered, error)
 		return nil, fmt.Errorf("found no CRD in the input; %w", ErrEmpty)
 	}
 	slices.SortStableFunc(samples.items, func(a, b Rendered) int { return a.origin.Compare(b.origin) })
-	return samples.items, nil
+	// Several overlays of one CRD often have the same sample.
+	printed := map[string]bool{}
+	return slices.DeleteFunc(samples.items, func(sample Rendered) bool {
+		isRepeat := printed[string(sample.Text)]
+		printed[string(sample.Text)] = true
+		return isRepeat
+	}), nil
 }
 
 func sampleOf(ctx context.Context, v *schema.Version, full bool) (map[string]any, error) {

@@ -9,6 +9,10 @@ import (
 
 // addFindings reports the findings of a CRD of the input, each with its place in Go if that is wanted.
 func (r *Runner) addFindings(document *manifest.Document, findings []check.Finding) error {
+	findings, err := r.addPatchFindings(document, findings)
+	if err != nil {
+		return err
+	}
 	if r.Source == nil {
 		return r.Out.AddIn(document.Origin, findings)
 	}

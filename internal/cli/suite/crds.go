@@ -105,6 +105,11 @@ func newCRDIndex(ctx context.Context, e *engine.Engine, files []*manifest.File) 
 	index := &crdIndex{}
 	err := manifest.Each(ctx, files, func(part manifest.Part) error {
 		if !part.Contains(manifest.CRDKind) {
+			// No lookup would come to a kustomization or chart that could not be built.
+			if part.File().HoldsProblem() {
+				_, err := index.parse(ctx, e, part)
+				return err
+			}
 			return nil
 		}
 		parse := func() ([]*candidate, error) { return index.parse(ctx, e, part) }
@@ -176,7 +181,7 @@ func (x *crdIndex) nearest(file string, words []string, matches func(*candidate)
 			trueFirst(slices.Equal(a.folder, folder), slices.Equal(b.folder, folder)))
 	})
 	for _, part := range parts {
-		if slices.ContainsFunc(words, func(word string) bool { return !part.Contains(word) }) {
+		if !part.File().Renames && slices.ContainsFunc(words, func(word string) bool { return !part.Contains(word) }) {
 			continue
 		}
 		candidates, err := part.candidates()

@@ -51,7 +51,8 @@ version goes, the objects are migrated before it is removed.
 
 No CRD and no object is ever deleted. After an interruption, the same command
 finishes the job.`,
-		Example: `  crdguard apply --dry-run config/crd
+		Example: `  crdguard apply --dry-run config/crd/bases
+  kustomize build config/default | crdguard apply -
   helm template my-release ./chart --include-crds | crdguard apply -`,
 		Args: cli.Needs(cli.PathsArgument),
 	}}
@@ -59,7 +60,7 @@ finishes the job.`,
 	c.session.UseCluster = true
 	c.flags.bind(c.Command)
 	c.RunE = func(_ *cobra.Command, paths []string) error {
-		files := c.session.Find(paths...)
+		files := c.session.FindAsWritten(paths...)
 		err := c.session.Run(func(runner *run.Runner) error { return c.run(runner, files) }, c.write)
 		// Neither a baseline nor --fail-on makes a refused or unfinished upgrade pass.
 		if err == nil && c.result != apply.Applied && c.result != planned {
