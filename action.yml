@@ -1,13 +1,22 @@
 name: crdguard
-description: Check CRDs and custom resources as the Kubernetes API server would, and find the faults that it accepts.
+description: Check CRDs and custom resources as the Kubernetes API server would, find breaking changes, and run test suites.
 branding:
   icon: shield
   color: blue
 
 inputs:
+  command:
+    description: check, breaking or test.
+    default: check
   path:
-    description: Files or folders to check, one a line.
+    description: Files or folders to read, one a line. For test, the suites.
     required: true
+  against:
+    description: For breaking, a Git revision or a path. Without it, the last tag before the commit is used, which needs fetch-depth 0.
+  crds:
+    description: For check and test, files or folders with the CRDs, one a line.
+  source:
+    description: The folder with the Go types, for findings to point at.
   config:
     description: The policy file. Without it, .crdguard.yaml or .crdguard.yml is used if it exists.
   format:
@@ -16,7 +25,7 @@ inputs:
   output-file:
     description: Write the report to this file instead of the log.
   args:
-    description: Further arguments of `crdguard check`, one a line, such as --crds=config/crd.
+    description: Further arguments of the command, one a line, such as --fail-on=warning.
   version:
     description: The release to install, such as v1.2.3. Without it, the action's own source is built.
 
@@ -72,19 +81,41 @@ runs:
     - id: check
       shell: bash
       env:
+        COMMAND: ${{ inputs.command }}
+        AGAINST: ${{ inputs.against }}
+        CRDS: ${{ inputs.crds }}
+        SOURCE: ${{ inputs.source }}
         PATHS: ${{ inputs.path }}
         CONFIG: ${{ inputs.config }}
         FORMAT: ${{ inputs.format }}
         OUTPUT_FILE: ${{ inputs.output-file }}
         ARGS: ${{ inputs.args }}
       run: |
-        command=("$RUNNER_TEMP/crdguard/crdguard" check -o "$FORMAT")
+        if [[ ! $COMMAND =~ ^(check|breaking|test)$ ]]; then
+          echo "::error::The command must be check, breaking or test."
+          exit 2
+        fi
+        if [[ $COMMAND == breaking && -z $AGAINST && $ARGS != *--against* ]]; then
+          if [[ $(git rev-parse --is-shallow-repository) != false ]]; then
+            echo "::error::Finding the last tag needs the history: set fetch-depth: 0 on actions/checkout, or give against."
+            exit 2
+          fi
+          # A tag on this commit is the release that is being made, and not the last one.
+          if ! AGAINST=$(git describe --tags --abbrev=0 HEAD^ 2>/dev/null); then
+            echo "::error::No earlier commit has a tag to compare with: give against, such as origin/main."
+            exit 2
+          fi
+        fi
+        command=("$RUNNER_TEMP/crdguard/crdguard" "$COMMAND" -o "$FORMAT")
+        [[ -z $AGAINST ]] || command+=(--against "$AGAINST")
+        [[ -z $SOURCE ]] || command+=(--source "$SOURCE")
         [[ -z $CONFIG ]] || command+=(--config "$CONFIG")
         append_lines() {
           while read -r line; do
-            [[ -z $line ]] || command+=("$line")
+            [[ -z $line ]] || command+=("${2-}$line")
           done <<<"$1"
         }
+        append_lines "$CRDS" --crds=
         append_lines "$ARGS"
         command+=(--)
         append_lines "$PATHS"

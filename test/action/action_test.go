@@ -67,17 +67,24 @@ func runStep(t *testing.T, id string, inputs map[string]string) (log string, sta
 	return "", 0
 }
 
-func TestCheckStep(t *testing.T) {
+// enterWorkspace moves to an empty folder in which the earlier steps have left the program.
+func enterWorkspace(t *testing.T) {
+	t.Helper()
 	program, err := controlplane.Program("crdguard")
 	if err != nil {
 		t.Fatal(err)
 	}
-	faulty := filepath.Join(checkout.Root(), "test", "cases", "default-in-map-value-invalid")
 	t.Chdir(t.TempDir())
+	if err := errors.Join(os.MkdirAll("runner/crdguard", 0o750), os.Symlink(program, "runner/crdguard/crdguard")); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestCheckStep(t *testing.T) {
+	faulty := filepath.Join(checkout.Root(), "test", "cases", "default-in-map-value-invalid")
+	enterWorkspace(t)
 	const oddName = "-bad $(exit) crd.yaml"
 	if err := errors.Join(
-		os.MkdirAll("runner/crdguard", 0o750),
-		os.Symlink(program, "runner/crdguard/crdguard"),
 		os.Symlink(filepath.Join(faulty, "crd.yaml"), oddName),
 		os.Symlink(filepath.Join(faulty, "fixed.yaml"), "good.yaml"),
 		os.WriteFile("broken policy.yaml", []byte("mistyped: 1"), 0o600),
