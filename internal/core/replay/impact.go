@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"slices"
+
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
@@ -87,4 +89,16 @@ func impactOfRefusal(outcome Outcome, operation Operation, v *schema.Version, vi
 		impact.Path = missing.Steps()
 	}
 	return impact
+}
+
+// addOnce adds an impact unless the list has it. The items of a long list can have the same one very many times.
+func addOnce(impacts []Impact, impact Impact) []Impact {
+	isKnown := slices.ContainsFunc(impacts, func(known Impact) bool {
+		return known.Outcome == impact.Outcome && known.Operation == impact.Operation && known.Version == impact.Version &&
+			known.Keyword == impact.Keyword && known.Rule == impact.Rule && slices.Equal(known.Path, impact.Path)
+	})
+	if isKnown {
+		return impacts
+	}
+	return append(impacts, impact)
 }

@@ -26,7 +26,7 @@ func (c *comparison) lossesOnRead(ctx context.Context) (impacts []Impact) {
 		case before == nil:
 		case next != nil && (next.Served || c.after.only != ""):
 			for _, difference := range differences(old, before, c.after.read(ctx, next)) {
-				impacts = append(impacts, impactOfDifference(Read, old, next, difference))
+				impacts = addOnce(impacts, impactOfDifference(Read, old, next, difference))
 			}
 		case !c.replay.next.ConvertsByWebhook():
 			impacts = append(impacts, c.shownNowhere(ctx, old, before)...)
@@ -46,8 +46,9 @@ func (c *comparison) shownNowhere(ctx context.Context, old *schema.Version, befo
 			return found && jsonvalue.Equal(value, difference.Before)
 		})
 		if difference.Kind != roundtrip.Added && !shownElsewhere {
-			impacts = append(impacts, impactOfDifference(Read, old, c.through[0], difference))
-			impacts[len(impacts)-1].Version = c.through[0].Name
+			impact := impactOfDifference(Read, old, c.through[0], difference)
+			impact.Version = c.through[0].Name
+			impacts = addOnce(impacts, impact)
 		}
 	}
 	return impacts
@@ -87,7 +88,7 @@ func (c *comparison) erasedBy(ctx context.Context, v, old *schema.Version) (impa
 		}
 		impact := impactOfDifference(Update, old, next, difference)
 		impact.Version = v.Name
-		impacts = append(impacts, impact)
+		impacts = addOnce(impacts, impact)
 	}
 	return impacts
 }

@@ -51,10 +51,7 @@ func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *sch
 		if outcome == Invalid && operation == Create && violations[i].At.Within(status) {
 			impact.Outcome = InvalidStatus
 		}
-		// A long list can break one constraint very many times.
-		if !slices.ContainsFunc(impacts, func(known Impact) bool { return keyOf(&known) == keyOf(&impact) }) {
-			impacts = append(impacts, impact)
-		}
+		impacts = addOnce(impacts, impact)
 	}
 	return impacts
 }
