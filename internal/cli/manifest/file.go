@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"unicode/utf8"
 	"weak"
 
 	"golang.org/x/text/encoding/unicode"
@@ -94,20 +95,23 @@ func readFile(name string, size int64) (_ *content, err error) {
 }
 
 func read(name string, from io.Reader, size int64) (*content, error) {
-	var text strings.Builder
-	text.Grow(int(size) + 1)
-	decoded := transform.NewReader(from, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	if _, err := io.CopyBuffer(&text, io.LimitReader(decoded, MaxFileBytes+1), make([]byte, 4096)); err != nil {
+	var raw strings.Builder
+	raw.Grow(int(size))
+	buffer := make([]byte, min(max(size/8, 512), 64<<10))
+	if _, err := io.CopyBuffer(&raw, io.LimitReader(from, MaxFileBytes+1), buffer); err != nil {
 		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
-	if text.Len() > MaxFileBytes {
+	unified := raw.String()
+	if !utf8.ValidString(unified) || strings.HasPrefix(unified, "\uFEFF") {
+		unified, _, _ = transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), unified)
+	}
+	if max(raw.Len(), len(unified)) > MaxFileBytes {
 		return nil, fileTooLarge(name)
 	}
 	// kubectl ends the last line too, which shows in a block scalar.
-	if !strings.HasSuffix(text.String(), "\n") {
-		text.WriteByte('\n')
+	if !strings.HasSuffix(unified, "\n") {
+		unified += "\n"
 	}
-	unified := text.String()
 	for _, lineEnd := range []string{"\r\r\n", "\r\n", "\r"} {
 		unified = strings.ReplaceAll(unified, lineEnd, "\n")
 	}

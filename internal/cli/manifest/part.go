@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/sync/errgroup"
@@ -53,31 +54,67 @@ func Revisit(ctx context.Context, parts []Part, visit func(Part) error) error {
 func eachFile(ctx context.Context, files []*File, parts func(*File, string) []Part, visit func(Part) error) error {
 	// The largest go first, so that none is left to run alone at the end.
 	slices.SortStableFunc(files, func(a, b *File) int { return cmp.Compare(b.size, a.size) })
+	pending := queue{files: files, split: parts}
 	work, workCtx := errgroup.WithContext(ctx)
-	work.SetLimit(runtime.GOMAXPROCS(0) + 1)
-	for _, file := range files {
-		loaded, err := file.load()
-		var all []Part
-		if err == nil {
-			all = parts(file, loaded.text)
-		}
-		if len(all) > MaxDocuments {
-			err = fmt.Errorf("%s has more than the limit of %d documents; split it into several files", file.Name, MaxDocuments)
-		}
-		if err != nil {
-			return cmp.Or(work.Wait(), err)
-		}
-		for _, part := range all {
-			if workCtx.Err() != nil {
-				return cmp.Or(work.Wait(), ctx.Err())
+	// A goroutine for each part would spend a twentieth of its time on growing its stack.
+	for range runtime.GOMAXPROCS(0) + 1 {
+		work.Go(func() error {
+			for workCtx.Err() == nil {
+				part, loaded, err := pending.take()
+				if loaded == nil {
+					return err
+				}
+				if err := visit(part); err != nil {
+					return err
+				}
+				runtime.KeepAlive(loaded)
 			}
-			work.Go(func() error {
-				defer runtime.KeepAlive(loaded)
-				return visit(part)
-			})
-		}
+			return ctx.Err()
+		})
 	}
 	return work.Wait()
+}
+
+// queue hands out the parts of files, and reads a file when its turn comes.
+type queue struct {
+	mu    sync.Mutex
+	files []*File
+	split func(*File, string) []Part
+	// parts are what is left of the current file.
+	parts  []Part
+	loaded *content
+}
+
+// take returns the next part, with the content that spares it a second read. That is nil if no part is left.
+func (q *queue) take() (Part, *content, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.parts) == 0 {
+		if len(q.files) == 0 {
+			return Part{}, nil, nil
+		}
+		if err := q.readNextFile(); err != nil {
+			return Part{}, nil, err
+		}
+	}
+	part := q.parts[0]
+	q.parts = q.parts[1:]
+	return part, q.loaded, nil
+}
+
+// readNextFile leaves the queue as it is if it fails, so that every worker meets the same error.
+func (q *queue) readNextFile() error {
+	file := q.files[0]
+	loaded, err := file.load()
+	if err != nil {
+		return err
+	}
+	parts := q.split(file, loaded.text)
+	if len(parts) > MaxDocuments {
+		return fmt.Errorf("%s has more than the limit of %d documents; split it into several files", file.Name, MaxDocuments)
+	}
+	q.files, q.parts, q.loaded = q.files[1:], parts, loaded
+	return nil
 }
 
 // Position returns the first line of the part.
