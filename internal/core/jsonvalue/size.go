@@ -1,11 +1,28 @@
 package jsonvalue
 
-import "encoding/json"
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// asStandardLibrary gives JSON of the same length as encoding/json's, which spends most of its time on sorting keys.
+var asStandardLibrary = json.JoinOptions(
+	jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+	json.FormatNilMapAsNull(true), json.FormatNilSliceAsNull(true),
+)
 
 // Size returns the length of a value's JSON form.
 func Size(value any) int {
-	encoded, _ := json.Marshal(value) // A decoded value can be encoded.
-	return len(encoded)
+	var size byteCount
+	_ = json.MarshalWrite(&size, value, asStandardLibrary) // A decoded value can be encoded.
+	return int(size)
+}
+
+type byteCount int
+
+func (c *byteCount) Write(text []byte) (int, error) {
+	*c += byteCount(len(text))
+	return len(text), nil
 }
 
 // Count returns how many values a value holds at any depth, itself included.
