@@ -24,6 +24,7 @@ type Outcome struct {
 // Apply creates an object, or updates old with it. Unlike Update it takes old as a user has it: an earlier manifest,
 // or the output of kubectl get. It takes over object and leaves old unchanged.
 func (s Server) Apply(ctx context.Context, object, old map[string]any) Outcome {
+	s.onlyResponds = true
 	var result Result
 	if old == nil {
 		result = s.Create(ctx, object)

@@ -52,6 +52,9 @@ type Server struct {
 	Shared bool
 	// Rules, if set, runs the CEL rules, so that a search can choose among them and count their cost.
 	Rules *celrule.Runner
+
+	// onlyResponds is set if a result's Stored is not used, so that its Object need not be a copy.
+	onlyResponds bool
 }
 
 // Result is what the API server makes of a write.

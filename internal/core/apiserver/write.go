@@ -132,6 +132,9 @@ func (w *write) finish(ctx context.Context) Result {
 	if w.server.Shared {
 		read, w.object = w.server.ReadShared, w.server.copyOf(w.object, w.storingMayChangeValues())
 	}
+	if w.server.onlyResponds {
+		read = w.server.ReadShared
+	}
 	stored, err := w.server.ToStorage(ctx, w.object)
 	if err != nil {
 		return w.fail(err)
