@@ -14,7 +14,7 @@ import (
 
 // write writes the report. A run in which a case could not be read ends as one that could not run.
 func (t *testCommand) write(result *report.Report) error {
-	result.Checks, result.Remarks = append(result.Checks, suite.Checks...), t.remarks
+	result.Checks, result.Remarks = append(result.Checks, suite.Checks...), t.remarks()
 	if err := t.writeReport(result); err != nil {
 		return err
 	}
@@ -24,20 +24,50 @@ func (t *testCommand) write(result *report.Report) error {
 	return nil
 }
 
+func (t *testCommand) remarks() []string {
+	var remarks []string
+	for _, trips := range t.roundTrips {
+		remarks = append(remarks, text.Printable(fmt.Sprintf("Converted %s of %s from %s to %s and back.",
+			report.Count(trips.Objects, "object"), trips.CRD, trips.From, trips.To)))
+	}
+	if t.coverage != nil {
+		remarks = append(remarks, fmt.Sprintf("Covered %s.", t.coverage))
+	}
+	if t.generated != nil {
+		remarks = append(remarks, fmt.Sprintf("Generated %s, leaving %s not covered.",
+			report.Count(t.generated.Cases, "case"), report.Count(len(t.generated.Uncovered), "rule")))
+		for _, r := range t.generated.Uncovered {
+			remarks = append(remarks, "  "+r.DescribeGap())
+		}
+	}
+	return remarks
+}
+
 func (t *testCommand) writeReport(result *report.Report) error {
 	out := t.command.OutOrStdout()
 	if t.Output == report.JSON {
 		return report.WriteJSON(out, struct {
 			*report.Report
-			Coverage *suite.Coverage `json:"coverage,omitempty"`
-		}{result, t.coverage})
+			Coverage   *suite.Coverage    `json:"coverage,omitempty"`
+			Generated  *suite.Generated   `json:"generated,omitempty"`
+			RoundTrips []suite.RoundTrips `json:"roundTrips,omitempty"`
+		}{result, t.coverage, t.generated, t.roundTrips})
 	}
-	if t.Output == report.Text && t.showCoverage {
-		if err := writeCoverage(out, t.coverage, t.Palette()); err != nil {
+	if t.generated != nil {
+		if _, err := io.WriteString(out, t.generated.Suites); err != nil {
 			return err
 		}
 	}
-	return t.ToOutput(result)
+	if t.generate {
+		out = t.command.ErrOrStderr()
+	}
+	palette := t.color.palette(out)
+	if t.Output == report.Text && t.showCoverage {
+		if err := writeCoverage(out, t.coverage, palette); err != nil {
+			return err
+		}
+	}
+	return result.Write(out, t.Output, palette)
 }
 
 // writeCoverage writes a table for each schema.

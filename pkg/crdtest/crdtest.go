@@ -117,7 +117,7 @@ func requireCoverage(t *testing.T, plan *suite.Plan, percent float64) {
 	t.Errorf("the cases cover %s, and MinCoverage is %g", coverage, percent)
 	for _, r := range coverage.Rules {
 		if !r.Covered() {
-			t.Log(text.Printable(r.Place() + ": " + r.Gap() + ": " + text.OneLine(r.Rule)))
+			t.Log(r.DescribeGap())
 		}
 	}
 }

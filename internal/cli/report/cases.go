@@ -78,8 +78,13 @@ func (m *Mismatch) details() []detail {
 	return details
 }
 
-func (c *CaseCounts) totals() string {
-	return fmt.Sprintf("Ran %s: %d passed, %d failed.", Count(c.Cases, "case"), c.Passed, c.Failed)
+func (r *Report) caseTotals() string {
+	counts := r.Summary
+	totals := fmt.Sprintf("Ran %s: %d passed, %d failed.", Count(counts.Cases, "case"), counts.Passed, counts.Failed)
+	if others := counts.Errors - counts.Failed; others > 0 {
+		totals += fmt.Sprintf(" Found %s outside the cases.", Count(others, "error"))
+	}
+	return totals
 }
 
 // junitCases returns a JUnit suite for each suite that was run, with the cases that passed too.

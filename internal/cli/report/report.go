@@ -174,7 +174,7 @@ func (r *Report) Write(to io.Writer, format Format, palette Palette) error {
 // totals is the report in one line. It quotes no input.
 func (r *Report) totals() string {
 	if r.Summary.CaseCounts != nil {
-		return r.Summary.CaseCounts.totals()
+		return r.caseTotals()
 	}
 	reviewed := Count(r.Summary.CRDs, "CRD")
 	if r.Summary.Objects > 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
@@ -138,14 +139,16 @@ func (r *RuleCoverage) Place() string {
 	return fmt.Sprintf("%s:%d", r.File, r.Line)
 }
 
-// Gap says what no case has seen of a rule that is not covered.
-func (r *RuleCoverage) Gap() string {
+// DescribeGap is one printable line about a rule that is not covered.
+func (r *RuleCoverage) DescribeGap() string { return text.Printable(r.Place() + ": " + r.gap()) }
+
+func (r *RuleCoverage) gap() string {
+	unseen := "pass or refuse"
 	switch {
 	case r.Passed:
-		return "no case saw the rule refuse"
+		unseen = "refuse"
 	case r.Refused:
-		return "no case saw the rule pass"
-	default:
-		return "no case saw the rule pass or refuse"
+		unseen = "pass"
 	}
+	return fmt.Sprintf("no case saw this rule %s: %s", unseen, text.Shorten(r.rule.Text()))
 }

@@ -85,7 +85,7 @@ func (c *Coverage) ReportGaps(out *report.Collector) {
 		if r.Covered() {
 			continue
 		}
-		f := ruleUntested.New(r.Gap() + ": " + text.Shorten(r.rule.Text()))
+		f := ruleUntested.New(r.gap())
 		f.CRD, f.Version, f.Source = r.CRD, r.version.Name, r.Source
 		f.SetField(r.rule.Node.Steps())
 		f.SetCause(r.Rule)

@@ -121,6 +121,13 @@ func (r suiteReader) readCase(item any, c *Case) {
 	if c.List == OnUpdate {
 		r.requireObject(c.Updated, r.suite.CRD, c.At, "updated")
 	}
+	// The runner of openshift/api passes such a case, so suites in use may have one.
+	if c.ExpectedStatusError != "" && c.Updated["status"] == nil && c.Expected != nil {
+		c.ExpectedStatusError = ""
+		at := c.At.Key("expectedStatusError")
+		problem := &manifest.Problem{Tag: "suite", Key: at.String(), Message: "expectedStatusError is not tested, since updated has no status", Tolerated: true}
+		r.mistakes = append(r.mistakes, mistake{at, problem})
+	}
 	if sound() {
 		r.suite.Cases = append(r.suite.Cases, c)
 	}

@@ -82,9 +82,6 @@ func (c *Case) update(ctx context.Context, api API, name string) *Failure {
 		}
 		return failure
 	}
-	if c.Updated["status"] == nil && c.Expected != nil {
-		return c.compare(stored)
-	}
 	stored, err = writeStatus(ctx, api, stored, request(c.Updated, name))
 	if err != nil || c.ExpectedStatusError != "" {
 		return expect("the status", err, c.ExpectedStatusError)
