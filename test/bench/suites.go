@@ -18,6 +18,7 @@ type suite struct {
 var suites = []suite{
 	{"mutations", []string{"-bench=.", "./internal/webhook/admission"}},
 	{"library", []string{"-bench=.", "./pkg/...", "./internal/core/...", "./internal/cli/manifest"}},
+	testOnAPIServer,
 	onAPIServer("admission-answer", "BenchmarkAnswer"),
 	onAPIServer("admission-dry-run", "BenchmarkDryRunCreate"),
 	onAPIServer("admission-replay", "BenchmarkReplay"),

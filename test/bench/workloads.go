@@ -49,6 +49,9 @@ var workloads = []workload{
 	checkRoutes(10, target{}),
 	checkRoutes(10000, target{speedUp: 1 / 1.5}),
 
+	testOneSuite,
+	testAllSuites,
+
 	alone("diff-one", func(_ context.Context, in *inputs) command {
 		return in.crdguard("diff", caseFile("upgrade-field-removed/old.yaml"), caseFile("upgrade-field-removed/crd.yaml")).failing()
 	}),
