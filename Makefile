@@ -52,7 +52,7 @@ image: ## Build the container image (IMAGE, CONTAINER, IMAGEFLAGS)
 dist: ## Build the release archives and the chart in dist/ (VERSION, PLATFORMS)
 	LDFLAGS='$(LDFLAGS)' hack/dist.sh $(VERSION) $(PLATFORMS)
 
-tools: ## Install etcd, Kubernetes, Helm and kustomize for the tests
+tools: ## Install etcd, Kubernetes, Helm, kustomize and controller-gen for the tests
 	@hack/tools.sh >/dev/null
 
 clean: ## Remove bin/ and dist/

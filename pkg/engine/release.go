@@ -12,7 +12,7 @@ func (e *Engine) reviewRelease(ctx context.Context, request Request) Verdict {
 	if request.Old == nil {
 		return Verdict{}
 	}
-	breaks := guarded(request.Old.Name(), "the comparison", func() []check.Finding { return upgrade.Breaks(ctx, request.Old, request.New) })
+	breaks := guarded(request.Old.Name(), "the comparison", func() []check.Finding { return upgrade.Breaks(ctx, request.Old, request.New, request.VerdictOnly) })
 	findings := append(e.Apply(breaks), e.refusals(ctx, request)...)
 	return Verdict{Findings: check.Merge(findings), Incomplete: ctx.Err() != nil}
 }

@@ -42,6 +42,8 @@ type Request struct {
 	HideObjects bool
 	// DryRun is set if nothing will be written. With HideObjects, no object is then read.
 	DryRun bool
+	// VerdictOnly lets Releasing leave out witnesses and warnings, for a caller that asks only whether there is an error.
+	VerdictOnly bool
 	// Accept holds tokens, besides those in the AcceptAnnotation of Old and New.
 	Accept []string
 }

@@ -156,12 +156,7 @@ func (w *guardWriter) guardOf(part ast.Expr) *guard {
 func (w *guardWriter) conditionAround(e ast.Expr) ast.Expr {
 	for !w.IsBool(e) {
 		parent := w.parents[e.ID()]
-		if parent == nil {
-			return nil
-		}
-		name := parent.AsCall().FunctionName()
-		isLazy := parent.Kind() == ast.ComprehensionKind || name == operators.Conditional || name == "or" || name == "orValue"
-		if isLazy && celsyntax.Parts(parent)[0].ID() != e.ID() {
+		if parent == nil || !slices.Contains(celsyntax.StrictParts(parent), e) {
 			return nil
 		}
 		e = parent
@@ -183,6 +178,7 @@ func (w *guardWriter) addFallback(read ast.Expr, test string) {
 }
 
 // zeroLiteral returns in CEL the value that Go leaves out under omitempty, or nothing if the field has none.
+// The empty string has double quotes, since gofmt turns two single ones in a marker into a typographic one.
 func zeroLiteral(n *schema.Node) string {
 	switch {
 	case n.Type == "string" && slices.Contains([]string{"byte", "date", "date-time", "duration"}, n.Limits.Format):
@@ -190,7 +186,7 @@ func zeroLiteral(n *schema.Node) string {
 	case n.MapValue != nil:
 		return "{}"
 	default:
-		return map[string]string{"string": "''", "integer": "0", "number": "0.0", "boolean": "false", "array": "[]"}[n.Type]
+		return map[string]string{"string": `""`, "integer": "0", "number": "0.0", "boolean": "false", "array": "[]"}[n.Type]
 	}
 }
 

@@ -17,9 +17,10 @@ import (
 )
 
 // Breaks reports what a change breaks for anyone's objects and clients. next is nil for a CRD that is removed.
+// With verdictOnly it makes no search whose result could not decide whether there is an error.
 // It applies no policy; package engine does.
-func Breaks(ctx context.Context, old, next *crd.CRD) []check.Finding {
-	r := release{old: schema.Of(old), next: schema.Of(next), finder: counterexample.New(schema.Of(old), schema.Of(next))}
+func Breaks(ctx context.Context, old, next *crd.CRD, verdictOnly bool) []check.Finding {
+	r := release{old: schema.Of(old), next: schema.Of(next), verdictOnly: verdictOnly, finder: counterexample.New(schema.Of(old), schema.Of(next))}
 	if next == nil {
 		return []check.Finding{r.removedCRD()}
 	}
@@ -29,6 +30,9 @@ func Breaks(ctx context.Context, old, next *crd.CRD) []check.Finding {
 		if f, breaks := r.breakOf(ctx, group); breaks {
 			findings = append(findings, f)
 		}
+	}
+	if verdictOnly {
+		return findings
 	}
 	findings = append(findings, r.lostImmutability(ctx, changes)...)
 	for _, c := range apichanges.Between(r.old, r.next) {
@@ -57,8 +61,9 @@ func withoutEchoes(changes []schemadiff.Change) []schemadiff.Change {
 
 // release compares a CRD with the one that was last released.
 type release struct {
-	old, next *schema.CRD
-	finder    *counterexample.Finder
+	old, next   *schema.CRD
+	finder      *counterexample.Finder
+	verdictOnly bool
 }
 
 const intendedHelp = "if that is meant, record it with --write-baseline FILE --reason TEXT"
@@ -86,7 +91,11 @@ func (r release) breakOf(ctx context.Context, group []*schemadiff.Change) (check
 	if first.Kind == schemadiff.VersionRemoved || first.Kind == schemadiff.VersionUnserved {
 		return r.removedVersion(group), true
 	}
+	mergesDifferently := first.Keyword == schema.ListTypeKeyword || first.Keyword == "x-kubernetes-map-type"
 	for _, c := range group {
+		if r.verdictOnly && !mergesDifferently {
+			break // It is an error with or without a witness.
+		}
 		if witness := r.finder.Find(ctx, c); witness != nil {
 			f := r.newFinding(breaksObjects, c, group)
 			pass.Attach(&f, witness.Object, witness.Claim)
@@ -96,7 +105,6 @@ func (r release) breakOf(ctx context.Context, group []*schemadiff.Change) (check
 	}
 
 	harmsObjects := slices.ContainsFunc(group, func(c *schemadiff.Change) bool { return c.Effects&(schemadiff.Prunes|schemadiff.Invalidates) != 0 })
-	mergesDifferently := first.Keyword == schema.ListTypeKeyword || first.Keyword == "x-kubernetes-map-type"
 	switch {
 	case mergesDifferently && !harmsObjects:
 		f := r.newFinding(breaksClients, first, group)

@@ -12,7 +12,7 @@ import (
 
 func breaks(t *testing.T, before, after string) []check.Finding {
 	t.Helper()
-	return check.Merge(upgrade.Breaks(t.Context(), decode(t, before), decode(t, after)))
+	return check.Merge(upgrade.Breaks(t.Context(), decode(t, before), decode(t, after), false))
 }
 
 func summary(findings []check.Finding) string {

@@ -60,22 +60,25 @@ func closest(name string, known []string) (best string) {
 	return best
 }
 
+// editDistance counts two swapped neighbours as one edit.
 func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
+	distance := make([][]int, len(a)+1)
+	for i := range distance {
+		distance[i] = make([]int, len(b)+1)
+		for j := range distance[i] {
+			if i == 0 || j == 0 {
+				distance[i][j] = i + j
+				continue
 			}
-			above := row[j+1]
-			row[j+1] = min(diagonal, above+1, row[j]+1)
-			diagonal = above
+			replacing := distance[i-1][j-1]
+			if a[i-1] != b[j-1] {
+				replacing++
+			}
+			distance[i][j] = min(replacing, distance[i-1][j]+1, distance[i][j-1]+1)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				distance[i][j] = min(distance[i][j], distance[i-2][j-2]+1)
+			}
 		}
 	}
-	return row[len(b)]
+	return distance[len(a)][len(b)]
 }

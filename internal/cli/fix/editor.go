@@ -244,7 +244,7 @@ func (e *editor) replace(at entry, want any) {
 	isEmptyOrAlias := len(n.Content) == 0 && n.Anchor == ""
 	wantsLines := !at.inFlow && hasEntries(want) && (isBlock || isEmptyOrAlias)
 	switch {
-	case isText && isBlockScalar(n) && (n.Style&yaml.LiteralStyle != 0 || !strings.Contains(strings.TrimSpace(wantText), "\n")):
+	case isText && fitsBlock(n, wantText):
 		header := e.lineEnd(start)
 		firstWord := len(e.text) - len(strings.TrimLeft(e.text[header:], " \r\n"))
 		e.splice(firstWord, end, indented(strings.TrimSpace(wantText), e.indentation(firstWord)))
@@ -260,6 +260,14 @@ func (e *editor) replace(at entry, want any) {
 	default:
 		e.splice(start, end, e.inline(want, n.Style, at.inFlow))
 	}
+}
+
+// fitsBlock reports whether a block scalar can hold a text with its header as it is.
+func fitsBlock(n *yaml.Node, text string) bool {
+	words := strings.TrimSpace(text)
+	before, after, _ := strings.Cut(n.Value, strings.TrimSpace(n.Value))
+	keepsLines := n.Style&yaml.LiteralStyle != 0 || !strings.Contains(words, "\n")
+	return isBlockScalar(n) && n.Value != after && words != "" && text == before+words+after && keepsLines
 }
 
 func hasEntries(value any) bool {

@@ -87,12 +87,12 @@ func TestEachKindOfFix(t *testing.T) {
 		},
 		{
 			`h: {type: array, items: {type: string}, x-kubernetes-validations: [{rule: "self.all(h, h.matches('^[a-z.]+$'))"}]}`, "cel-over-budget",
-			"unsafe: set maxItems: 512 on spec.h, maxLength: 2048 on spec.h.*",
+			"unsafe: set maxItems: 256 on spec.h, maxLength: 1024 on spec.h.*",
 		},
 		{
 			`{type: object, required: [i], properties: {i: {type: integer}, o: {type: string, maxLength: 9}},
 			x-kubernetes-validations: [{rule: self.i < 9, messageExpression: "'for ' + self.o"}]}`, "cel-message-fails",
-			"safe: change the messageExpression to `'for ' + (has(self.o) ? self.o : '')`",
+			"safe: change the messageExpression to `'for ' + (has(self.o) ? self.o : \"\")`",
 		},
 		{"l: {type: array, enum: [a, b], items: {type: string}}", "schema-enum-impossible", "unsafe: move the enum to the schema of spec.l.*"},
 		{"l: {type: array, format: cidr, items: {type: string}}", "schema-string-constraint-on-list", "unsafe: move the format to the schema of spec.l.*"},

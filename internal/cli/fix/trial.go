@@ -116,7 +116,7 @@ func unexpected(before, after []check.Finding, fixed ...check.Identity) (left []
 // isSafe reports whether crdguard breaking finds no error in an edit. A refusal that the CRD already had is not the edit's.
 func (x *Fixer) isSafe(before *Reviewed, after *outcome) bool {
 	if after.safe == nil {
-		verdict := x.releasing.Review(x.ctx, engine.Request{Phase: engine.Releasing, Old: before.CRD, New: after.CRD})
+		verdict := x.releasing.Review(x.ctx, engine.Request{Phase: engine.Releasing, Old: before.CRD, New: after.CRD, VerdictOnly: true})
 		isUnsafe := func(f check.Finding) bool { return f.Severity == check.Error || f.Check == engine.CheckCrashed.Name }
 		after.safe = new(!verdict.Incomplete && !slices.ContainsFunc(unexpected(before.Findings, verdict.Findings), isUnsafe))
 	}

@@ -78,6 +78,12 @@ func (u *update) saysTheSame(a, b *schema.Rule) bool {
 	return canonical != "" && canonical == u.factsOf(b).canonical && a.RunsWithoutOld() == b.RunsWithoutOld()
 }
 
+// onlyGuards reports whether next is old with tests for the fields without which old fails to run.
+func (u *update) onlyGuards(old, next *schema.Rule) bool {
+	before, after := u.prover.Analysis(old), u.prover.Analysis(next)
+	return before != nil && after != nil && old.RunsWithoutOld() == next.RunsWithoutOld() && after.OnlyGuards(before)
+}
+
 func (u *update) subjectOf(r *schema.Rule) *schema.Node {
 	if analysis := u.prover.Analysis(r); analysis != nil {
 		return analysis.Subject()
@@ -98,7 +104,7 @@ func (c *comparison) addRule(replaced, r *schema.Rule) {
 	switch {
 	case analysis == nil:
 		// The API server refuses the update for a rule that does not compile.
-	case replaced != nil && c.saysTheSame(replaced, r):
+	case replaced != nil && (c.saysTheSame(replaced, r) || c.onlyGuards(replaced, r)):
 		c.recheckRule(r)
 	case !c.stillHolds(r):
 		listed.Effects = Invalidates
