@@ -51,6 +51,11 @@ type Finding struct {
 	// Confined marks an error that leaves the storage version usable, which only warns whoever installs the CRD.
 	Confined bool `json:"-"`
 
+	// Acceptable marks harm to stored objects, which is an error until a token accepts it.
+	Acceptable bool `json:"-"`
+	// AcceptCommand accepts that harm. SetAcceptCommand sets it, and adds it to Help.
+	AcceptCommand string `json:"-"`
+
 	// Cause tells apart the faults that one check finds at one field. It is empty, or a JSON list from SetCause.
 	Cause string `json:"-"`
 }

@@ -43,21 +43,24 @@ func (e *Engine) acceptOrOffer(verdict *Verdict, request Request, subject token.
 		verdict.Token = subject.Limited(shownOf(harms, request.HideObjects), e.now())
 	}
 
+	acceptedBy := "a token"
+	if len(request.Accept) == 0 {
+		acceptedBy = "the annotation " + AcceptAnnotation
+	}
 	for i := range verdict.Findings {
 		f := &verdict.Findings[i]
-		switch {
-		case f.Severity != check.Error:
-		case verdict.Accepted:
-			f.Severity, f.Note, f.Help = check.Warning, "accepted by a token", ""
-			if len(request.Accept) == 0 {
-				f.Note = "accepted by the annotation " + AcceptAnnotation
-			}
-		default:
-			if len(reasons) > 0 {
-				f.Note = joinClauses(reasons[0], f.Note)
-			}
-			f.Help = joinClauses(f.Help, "to go ahead anyway: "+acceptCommand(request.Old, verdict.Token))
+		if f.Severity != check.Error {
+			continue
 		}
+		f.Acceptable = true
+		if verdict.Accepted {
+			f.Accept(acceptedBy)
+			continue
+		}
+		if len(reasons) > 0 {
+			f.Note = joinClauses(reasons[0], f.Note)
+		}
+		f.SetAcceptCommand(acceptCommand(request.Old, verdict.Token))
 	}
 }
 

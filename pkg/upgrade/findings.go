@@ -59,6 +59,9 @@ func (u *update) describeHarms(report *Report, index int) (harmful bool) {
 	return harmful
 }
 
+// WebhookSilent ends the message about a move of storage whose conversion webhook could not be tried.
+const WebhookSilent = ", and the conversion webhook does not answer"
+
 // unverifiedFinding reports a change that can harm objects, if not all of them were tried.
 func (u *update) unverifiedFinding(c *replay.Change) (check.Finding, bool) {
 	f := u.newFinding(unverified, c)
@@ -66,7 +69,7 @@ func (u *update) unverifiedFinding(c *replay.Change) (check.Finding, bool) {
 	list := u.unfinished(c)
 	switch {
 	case c.Kind == schemadiff.StorageMoved && u.webhookErr != nil:
-		f.Message += ", and the conversion webhook does not answer"
+		f.Message += WebhookSilent
 		f.Help = "deploy a webhook that converts to the new version first, or move storage in a later update"
 		if !u.HideObjects {
 			f.Note = text.OneLine(u.webhookErr.Error())

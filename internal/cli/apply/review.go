@@ -18,18 +18,8 @@ import (
 	"github.com/crdguard/crdguard/pkg/validation"
 )
 
-// These mark the findings of a review that a token can accept, and those that one has.
-const (
-	acceptOffer  = "to go ahead anyway: "
-	acceptedNote = "accepted by "
-)
-
-func isHarm(f check.Finding) bool {
-	return strings.Contains(f.Help, acceptOffer) || strings.HasPrefix(f.Note, acceptedNote)
-}
-
 func harmsOf(findings []check.Finding) []check.Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f check.Finding) bool { return !isHarm(f) })
+	return slices.DeleteFunc(slices.Clone(findings), func(f check.Finding) bool { return !f.Acceptable })
 }
 
 // request is the review of a write against the stored objects as they are.
@@ -94,7 +84,7 @@ func (u *Upgrade) isOnlyOfAStage(f check.Finding) bool {
 }
 
 func withoutWarnings(verdict engine.Verdict) engine.Verdict {
-	verdict.Findings = slices.DeleteFunc(slices.Clone(verdict.Findings), func(f check.Finding) bool { return f.Severity < check.Error && !isHarm(f) })
+	verdict.Findings = slices.DeleteFunc(slices.Clone(verdict.Findings), func(f check.Finding) bool { return f.Severity < check.Error && !f.Acceptable })
 	return verdict
 }
 
@@ -131,17 +121,17 @@ func (p *Plan) decideHarm(ctx context.Context, u *Upgrade, verdicts []engine.Ver
 	for i := range u.Findings {
 		f := &u.Findings[i]
 		switch {
-		case isHarm(*f) && isAccepted:
-			f.Severity, f.Note, f.Help = check.Warning, acceptedNote+"a token", ""
+		case f.Acceptable && isAccepted:
+			f.Accept("a token")
 			accepted.Insert(harmKey(*f))
-		case isHarm(*f):
-			advice, _, _ := strings.Cut(f.Help, acceptOffer)
-			f.Severity, f.Help = check.Error, advice+migrate.AcceptHelp(offer)
+		case f.Acceptable:
+			f.Severity = check.Error
+			f.SetAcceptCommand(migrate.AcceptFlags(offer))
 		}
 		if f.Check == migrate.DataLost && f.Severity < check.Error {
 			lost.Insert(strings.TrimSuffix(f.Field, ".*"))
 		}
-		if f.Check == migrate.DataLost || isHarm(*f) {
+		if f.Check == migrate.DataLost || f.Acceptable {
 			u.harmed = append(u.harmed, *f)
 		}
 	}
@@ -154,7 +144,7 @@ func harmKey(f check.Finding) string { return f.Check + " " + f.Field }
 // hasAccepted reports whether the user has accepted the harm of each of these findings that needs it.
 func (u *Upgrade) hasAccepted(findings []check.Finding) bool {
 	return !slices.ContainsFunc(findings, func(f check.Finding) bool {
-		return isHarm(f) && f.Severity == check.Error && !slices.Contains(u.progress.Accepted, harmKey(f))
+		return f.Acceptable && f.Severity == check.Error && !slices.Contains(u.progress.Accepted, harmKey(f))
 	})
 }
 
@@ -166,7 +156,7 @@ func (u *Upgrade) decideOnSilentWebhook() {
 	}
 	for i := range u.Findings {
 		f := &u.Findings[i]
-		if f.Check != migrate.Unverified || !strings.Contains(f.Message, "the conversion webhook does not answer") {
+		if f.Check != migrate.Unverified || !strings.HasSuffix(f.Message, upgrade.WebhookSilent) {
 			continue
 		}
 		if u.migrates {

@@ -22,9 +22,13 @@ const (
 	unfinished        = "stored-migration-unfinished"
 )
 
-// AcceptHelp says how to go ahead with a loss.
-func AcceptHelp(token string) string {
-	return "to go ahead anyway, add: --accept " + token + " --backup DIR"
+// AcceptFlags says what to add to the command to go ahead with a loss.
+func AcceptFlags(token string) string {
+	return "add --accept " + token + " --backup DIR"
+}
+
+func acceptHelp(token string) string {
+	return "to go ahead anyway: " + AcceptFlags(token)
 }
 
 // Unfinished is the finding for an error that stopped a CRD's migration.
@@ -64,13 +68,13 @@ func (r *Result) describe(p *problem) check.Finding {
 			return check.Finding{
 				Check:   DataLost,
 				Message: fmt.Sprintf("%s does not return from a trip through the conversion webhook, from %s to %s and back, in %s", p.field, p.version, storage, objects),
-				Help:    "correct the webhook; " + AcceptHelp(r.Token()),
+				Help:    "correct the webhook; " + acceptHelp(r.Token()),
 			}
 		}
 		return check.Finding{
 			Check:   DataLost,
 			Message: fmt.Sprintf("%s has no place in %s, so a rewrite drops it from %s", p.field, storage, objects),
-			Help:    fmt.Sprintf("add the field to %s, or remove it from the objects; %s", storage, AcceptHelp(r.Token())),
+			Help:    fmt.Sprintf("add the field to %s, or remove it from the objects; %s", storage, acceptHelp(r.Token())),
 		}
 	case losesDefault:
 		return check.Finding{Check: DataLost, Message: fmt.Sprintf("%s has its default of %s in %s, and is not kept in %s", p.field, p.version, objects, storage)}

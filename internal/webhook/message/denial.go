@@ -29,8 +29,8 @@ func Denial(operation admissionv1.Operation, name string, errs []check.Finding) 
 	var command string
 	var unacceptable []check.Finding
 	for i := range errs {
-		if _, accepting := splitHelp(&errs[i]); accepting != "" {
-			command = accepting
+		if errs[i].AcceptCommand != "" {
+			command = errs[i].AcceptCommand
 		} else {
 			unacceptable = append(unacceptable, errs[i])
 		}

@@ -21,9 +21,6 @@ const (
 	maxObjects = 400
 )
 
-// acceptLead comes before the command with which the engine ends the help of an error that a token accepts.
-const acceptLead = "to go ahead anyway: "
-
 // Select drops the notes and puts errors first, since a long list is cut short. It works in place.
 func Select(findings []check.Finding) []check.Finding {
 	findings = slices.DeleteFunc(findings, func(finding check.Finding) bool { return finding.Severity < check.Warning })
@@ -48,7 +45,7 @@ func Describe(finding *check.Finding) string {
 	if finding.Note != "" {
 		line += "; note: " + Line(finding.Note)
 	}
-	if help, _ := splitHelp(finding); help != "" {
+	if help := finding.Advice(); help != "" {
 		line += "; help: " + Line(help)
 	}
 	return line
@@ -79,15 +76,6 @@ func omitted(count int) string {
 // isAboutChange tells what an update or a deletion does from what is wrong with the CRD itself.
 func isAboutChange(finding *check.Finding) bool {
 	return strings.HasPrefix(finding.Check, "upgrade-") || finding.Check == "crd-deleted"
-}
-
-// splitHelp parts a finding's help from the command that accepts the finding, if there is one.
-func splitHelp(finding *check.Finding) (help, command string) {
-	at := strings.LastIndex(finding.Help, acceptLead)
-	if at < 0 || finding.Severity != check.Error || !isAboutChange(finding) {
-		return finding.Help, ""
-	}
-	return strings.TrimSuffix(finding.Help[:at], "; "), finding.Help[at+len(acceptLead):]
 }
 
 // nameForShell returns a CRD's name for a command that someone may paste. The name in a review can be any text.

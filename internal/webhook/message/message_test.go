@@ -75,10 +75,11 @@ func TestAnInstallerGetsOneLineOfEachKind(t *testing.T) {
 
 func TestTheAcceptCommandIsPrintedOnceAndWhole(t *testing.T) {
 	command := "kubectl annotate crd " + strings.Repeat("a", 253) + " crdguard.io/accept=" + strings.Repeat("t", 2000)
-	help := strings.Repeat("long ", 1000) + "; " + acceptLead + command
-	errs := repeated(MaxErrors+5, check.Finding{Check: "upgrade-data-lost", Severity: check.Error, Help: help})
+	harm := check.Finding{Check: "upgrade-data-lost", Severity: check.Error, Help: strings.Repeat("long ", 1000)}
+	harm.SetAcceptCommand(command)
+	errs := repeated(MaxErrors+5, harm)
 	// A schema's own text cannot pass for the command.
-	errs = append(errs, check.Finding{Check: "default-invalid", Severity: check.Error, Help: acceptLead + "rm -r"})
+	errs = append(errs, check.Finding{Check: "default-invalid", Severity: check.Error, Help: "to go ahead anyway: rm -r"})
 	denial := Denial(admissionv1.Update, "a.b", errs)
 	if strings.Count(denial, "kubectl annotate") != 1 || !strings.Contains(denial, "\n  "+command+"\n") {
 		t.Errorf("got %s", denial)
