@@ -25,6 +25,8 @@ var remote = sync.OnceValue(func() *regexp.Regexp {
 //
 // kustomize has no option against the network, so it gets a copy with only the fields below, and in them only
 // local files. The copy has no deprecated field either, for which the library would write to standard error.
+//
+//nolint:staticcheck // Repositories use the deprecated fields too.
 func (r *repository) resolve(k *kustomization, written *types.Kustomization) {
 	k.offline = types.Kustomization{
 		TypeMeta: written.TypeMeta,

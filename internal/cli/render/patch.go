@@ -57,6 +57,8 @@ type patch struct {
 }
 
 // resolvePatches puts the three fields of patches into one, in the order in which kustomize applies them.
+//
+//nolint:staticcheck // Repositories use the deprecated fields too.
 func (r *repository) resolvePatches(k *kustomization, written *types.Kustomization) {
 	for i, entry := range written.PatchesStrategicMerge {
 		merge := types.Patch{Path: string(entry)}

@@ -28,7 +28,7 @@ type group struct {
 	byName, byKind map[string]*entry
 	// before is byName without the reviewed CRDs.
 	before map[string]*entry
-	// overlaid has all the supplied CRDs of each name that come from kustomizations.
+	// overlaid has all the CRDs of each name that come from kustomizations.
 	overlaid map[string][]*entry
 }
 
@@ -39,7 +39,7 @@ func newGroup(entries []*entry) group {
 		if e.role != reviewed {
 			g.before[e.names.Name] = e
 		}
-		if e.role == supplied && e.origin.Kustomizations() != nil {
+		if e.origin.Kustomizations() != nil {
 			g.overlaid[e.names.Name] = append(g.overlaid[e.names.Name], e)
 		}
 	}

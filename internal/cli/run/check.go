@@ -64,6 +64,10 @@ func (r *Runner) Check(ctx context.Context, in CheckInput) error {
 }
 
 func (r *Runner) checkObject(document *manifest.Document, known *entry) error {
+	known, err := r.catalog.overlayFor(document.Origin, known)
+	if err != nil {
+		return err
+	}
 	decoded, err := known.loaded()
 	if err != nil {
 		return err

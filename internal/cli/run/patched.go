@@ -147,7 +147,7 @@ func (c *catalog) loadPredecessors(name string, origin manifest.Origin) (olds []
 		best, mostShared := g.before[name], 0
 		for _, e := range g.overlaid[name] {
 			for _, oldFolder := range e.origin.Kustomizations() {
-				if shared := sharedEnd(folder, oldFolder); shared >= mostShared {
+				if shared := sharedEnd(folder, oldFolder); shared >= mostShared && e.role == supplied {
 					best, mostShared = e, shared
 				}
 			}
@@ -167,6 +167,38 @@ func (c *catalog) loadPredecessors(name string, origin manifest.Origin) (olds []
 		olds = append(olds, old)
 	}
 	return olds, nil
+}
+
+// overlayFor returns, of the CRDs that overlays make of known, the one for an object: that of the overlay in whose
+// folder the object is, or else the one that is not patched, or else known.
+func (c *catalog) overlayFor(object manifest.Origin, known *entry) (*entry, error) {
+	if !known.origin.IsOneOfSeveral() {
+		return known, nil
+	}
+	g, err := c.group(known.names.Spec.Group)
+	if err != nil {
+		return nil, err
+	}
+	// A folder that cannot be resolved is in no overlay.
+	folder, _ := filepath.Abs(filepath.Dir(object.File()))
+	folder, _ = filepath.EvalSymlinks(folder)
+	holdsObject := func(overlay string) bool {
+		relative, err := filepath.Rel(overlay, folder)
+		return err == nil && filepath.IsLocal(relative) && object.File() != manifest.Stdin
+	}
+	best := known
+	for _, e := range g.overlaid[known.names.Name] {
+		if e.origin.Unpatched().Compare(known.origin.Unpatched()) != 0 || e.role != known.role {
+			continue
+		}
+		if slices.ContainsFunc(e.origin.Kustomizations(), holdsObject) {
+			return e, nil
+		}
+		if !e.origin.IsDerived() {
+			best = e
+		}
+	}
+	return best, nil
 }
 
 // sharedEnd counts the last steps that two paths have in common.
