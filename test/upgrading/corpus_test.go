@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/roundtrip"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -160,8 +161,7 @@ func (p *project) harmTo(name, version string, next *schema.CRD) string {
 	if view := p.stored[name].views[v.Name]; view != nil {
 		for _, difference := range roundtrip.Compare(v.Root(), view, current.Object) {
 			// Of a value that is only the old default, a review just warns.
-			node, _ := p.stored[name].crd.Version(v.Name).Root().Follow(difference.At)
-			if difference.LosesData() && !jsonvalue.Equal(difference.Before, node.Default.Object) {
+			if difference.LosesData() && !liesInDefault(p.stored[name].crd.Version(v.Name).Root(), view, difference.At) {
 				return fmt.Sprintf("%s loses %s", name, difference.Field)
 			}
 		}
@@ -176,6 +176,18 @@ func (p *project) harmTo(name, version string, next *schema.CRD) string {
 		return fmt.Sprintf("%s cannot be created again: %v", name, err)
 	}
 	return ""
+}
+
+// liesInDefault reports whether a value of an object, or one that holds it, equals its schema's default.
+func liesInDefault(root *schema.Node, content object, at fieldpath.Pointer) bool {
+	for length := len(at); length > 0; length-- {
+		node, _ := root.Follow(at[:length])
+		value, _ := at[:length].Get(content)
+		if node.HasDefault() && jsonvalue.Equal(value, node.WithDefaults(node.Default.Object)) {
+			return true
+		}
+	}
+	return false
 }
 
 func with(content object, key string, value any) object {
