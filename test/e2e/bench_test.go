@@ -105,42 +105,55 @@ func BenchmarkDryRunCreate(b *testing.B) {
 	}
 }
 
-// BenchmarkReplay sets a breaking update, for which every stored object is read and replayed, against a bare
+// BenchmarkReplay sets an update of a two-version kind, for which every stored object is read and replayed, against a bare
 // paged list of those objects with client-go.
 func BenchmarkReplay(b *testing.B) {
 	const (
 		group = "replay.example.com"
 		// rounds steadies the ratio in a single iteration, which is all that the slow setup leaves time for.
-		rounds = 5
+		rounds = 3
 	)
 	c := ownCluster(b, "--set", "webhook.failurePolicy=Fail,webhook.timeoutSeconds=30")
-	schemaWith := func(maxPort int) string {
-		return widgets(group, fmt.Sprintf(`%s, ports: {type: array, maxItems: 16, items: {type: object, required: [port],
+	fields := func(maxPort int, tier string) string {
+		return fmt.Sprintf(`%s, tier: %s, ports: {type: array, maxItems: 16, items: {type: object, required: [port],
   x-kubernetes-validations: [{rule: "self.port != 22"}],
   properties: {port: {type: integer, maximum: %d}, name: {type: string, pattern: "^[a-z0-9-]+$"}, protocol: {type: string, default: TCP}}}}`,
-			sizeAndZone, maxPort))
+			sizeAndZone, tier, maxPort)
 	}
-	wantClean(b, c.apply(b.Context(), schemaWith(65535)))
-	c.store(b, schemaWith(65535), widget(group, "first"))
+	withVersions := func(v1, v2 string) string {
+		return widgets(group, v1) + fmt.Sprintf(
+			"  - {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s}}}}}}\n", v2)
+	}
+	plain, bounded := fields(65535, "{type: string}"), fields(32767, "{type: string}")
+	installed := withVersions(plain, plain)
+	updates := []struct{ name, crd, field string }{
+		{"bound", withVersions(bounded, bounded), "spec.ports.*.port"},
+		// The versions then differ, so each object takes every way between them.
+		{"default", withVersions(plain, fields(65535, "{type: string, default: basic}")), "spec.tier"},
+	}
+	wantClean(b, c.apply(b.Context(), installed))
+	c.store(b, installed, widget(group, "first"))
 	objects := dynamic.NewForConfigOrDie(c.plane.Config).Resource(runtimeschema.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"})
 
 	stored := 1
 	for _, count := range []int{2000, 20000} {
-		b.Run(fmt.Sprintf("objects=%d", count), func(b *testing.B) {
-			fill(b, objects, group, stored, count)
-			stored = max(stored, count)
-			var listing, replaying time.Duration
-			for b.Loop() {
-				for range rounds {
-					listing += timed(func() { listAll(b, objects) })
-					replaying += timed(func() { wantWarned(b, c.apply(b.Context(), schemaWith(32767), dryRun), "spec.ports.*.port") })
+		for _, update := range updates {
+			b.Run(fmt.Sprintf("objects=%d/change=%s", count, update.name), func(b *testing.B) {
+				fill(b, objects, group, stored, count)
+				stored = max(stored, count)
+				var listing, replaying time.Duration
+				for b.Loop() {
+					for range rounds {
+						listing += timed(func() { listAll(b, objects) })
+						replaying += timed(func() { wantWarned(b, c.apply(b.Context(), update.crd, dryRun), update.field) })
+					}
 				}
-			}
-			b.ReportMetric(milliseconds(listing)/float64(b.N*rounds), "list-ms")
-			b.ReportMetric(milliseconds(replaying)/float64(b.N*rounds), "replay-ms")
-			b.ReportMetric(replaying.Seconds()/listing.Seconds(), "x-list")
-			c.reportMemory(b)
-		})
+				b.ReportMetric(milliseconds(listing)/float64(b.N*rounds), "list-ms")
+				b.ReportMetric(milliseconds(replaying)/float64(b.N*rounds), "replay-ms")
+				b.ReportMetric(replaying.Seconds()/listing.Seconds(), "x-list")
+				c.reportMemory(b)
+			})
+		}
 	}
 }
 
