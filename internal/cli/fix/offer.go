@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/patch"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 	"github.com/crdguard/crdguard/pkg/crd"
 	"github.com/crdguard/crdguard/pkg/engine"
@@ -23,6 +25,9 @@ type Reviewed struct {
 	// CRD is nil if the manifest cannot be decoded.
 	CRD      *crd.CRD
 	Findings []check.Finding
+
+	// borrowsFindings is set for a part of a CRD while it has the findings of the whole, which spare most trials its review.
+	borrowsFindings bool
 }
 
 // Fixer finds the fixes of one CRD. It is not safe for concurrent use.
@@ -38,6 +43,8 @@ type Fixer struct {
 	// parts and outcomes spare a second trial of the same edits, which often fix several findings.
 	parts    map[partKey]*Reviewed
 	outcomes map[outcomeKey]*outcome
+	// wholeTrials counts towards mostWholeTrials.
+	wholeTrials int
 }
 
 // New returns a fixer that holds fixes to the policy and release of an engine.
@@ -56,29 +63,36 @@ const mostWholeTrials = 32
 // Offer gives each wanted finding the first fix that passes its trial, and puts that fix in its help. If all
 // that its check proposes fails, the help advises against it.
 func (x *Fixer) Offer(whole *Reviewed, wanted func(*check.Finding) bool) {
-	wholeTrials := 0
+	x.wholeTrials = 0
 	for i := range whole.Findings {
-		f := &whole.Findings[i]
-		if x.ctx.Err() != nil || !hasProposals(f) || !wanted(f) {
-			continue
-		}
-		proposals := x.propose(whole, f)
-		if len(proposals) == 0 {
-			continue
-		}
-		subject := x.partFor(whole, f, proposals)
-		if subject == whole {
-			wholeTrials++
-		}
-		if subject != whole || wholeTrials <= mostWholeTrials {
-			x.offerOne(subject, f, proposals)
+		if f := &whole.Findings[i]; x.ctx.Err() == nil && hasProposals(f) && wanted(f) {
+			x.offerOne(whole, f)
 		}
 	}
 }
 
-func (x *Fixer) offerOne(subject *Reviewed, f *check.Finding, proposals []patch.Proposal) {
+func (x *Fixer) offerOne(whole *Reviewed, f *check.Finding) {
+	// As with a check, a crash of ours must not stop a release.
+	defer func() {
+		if cause := recover(); cause != nil {
+			f.Help += "; the search for a fix crashed, so please report this to the crdguard project: " + text.Shorten(fmt.Sprint(cause))
+		}
+	}()
+	proposals := x.propose(whole, f)
+	if len(proposals) == 0 {
+		return
+	}
+	subject := x.partFor(whole, f, proposals)
+	if subject == whole {
+		if x.wholeTrials == mostWholeTrials {
+			return
+		}
+		x.wholeTrials++
+	}
 	var warning string
 	for _, proposal := range proposals {
+		// Versions that differ may agree in a part.
+		proposal.Edits = inSharingVersions(schema.Of(subject.CRD), proposal.Edits)
 		steps, after, left := x.try(subject, f, proposal)
 		edits := editsOf(steps)
 		switch {
@@ -100,24 +114,31 @@ func hasProposals(f *check.Finding) bool {
 	return known && c.Propose != nil
 }
 
-// propose returns the proposals that can be written, each for all the versions that share the schema.
+// propose returns the proposals for a finding, each for all the versions that share the schema.
 func (x *Fixer) propose(r *Reviewed, f *check.Finding) (proposals []patch.Proposal) {
 	c, known := engine.Lookup(f.Check)
 	if !known || r.CRD == nil {
 		return nil
 	}
-	if x.passes[r.CRD] == nil {
-		x.passes[r.CRD] = &pass.Pass{Context: x.ctx, CRD: schema.Of(r.CRD), Budgets: x.authoring.Policy.Budgets}
-	}
-	for _, proposal := range x.passes[r.CRD].Propose(c, r.Manifest, f) {
+	for _, proposal := range x.passOn(r).Propose(c, r.Manifest, f) {
 		proposal.Edits = inSharingVersions(schema.Of(r.CRD), proposal.Edits)
 		proposals = append(proposals, proposal)
 	}
 	return proposals
 }
 
+func (x *Fixer) passOn(r *Reviewed) *pass.Pass {
+	if x.passes[r.CRD] == nil {
+		x.passes[r.CRD] = &pass.Pass{Context: x.ctx, CRD: schema.Of(r.CRD), Budgets: x.authoring.Policy.Budgets, SkipIllustrations: true}
+	}
+	return x.passes[r.CRD]
+}
+
 func inSharingVersions(c *schema.CRD, edits []patch.Edit) (all []patch.Edit) {
 	for _, edit := range edits {
+		if slices.ContainsFunc(all, func(other patch.Edit) bool { return reflect.DeepEqual(edit, other) }) {
+			continue
+		}
 		all = append(all, edit)
 		place := patch.PlaceOf(edit.At)
 		for i, v := range c.Versions {

@@ -13,9 +13,10 @@ import (
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/engine"
 )
 
-// A fix is tried on a part of its CRD, since a review of a large one takes a hundred times as long. The part has, in every
+// A fix is tried on a part of its CRD, since a review of a large one takes far longer. The part has, in every
 // version, the fields that the finding and the edits are about, the rules that see those, and the fields that a valid
 // object and these rules need. A place in the CRD is the same place in the part.
 
@@ -50,13 +51,30 @@ func (x *Fixer) partFor(whole *Reviewed, f *check.Finding, proposals []patch.Pro
 	}
 	key := partKey{whole, text.ShowWhole(manifest)}
 	if x.parts[key] == nil {
-		x.parts[key] = x.Review(manifest)
+		decoded, _ := x.authoring.Decode(manifest)
+		x.parts[key] = &Reviewed{Manifest: manifest, CRD: decoded, Findings: whole.Findings, borrowsFindings: true}
 	}
-	id := f.Identity()
-	if !slices.ContainsFunc(x.parts[key].Findings, func(other check.Finding) bool { return other.Identity() == id }) {
+	if !x.shows(x.parts[key], f) {
 		return whole
 	}
 	return x.parts[key]
+}
+
+// shows reports whether a part has a finding of the whole. It runs only that finding's check.
+func (x *Fixer) shows(part *Reviewed, f *check.Finding) bool {
+	if part.CRD == nil {
+		return false
+	}
+	c, _ := engine.Lookup(f.Check)
+	findings := pass.Memo(x.passOn(part), c, func() []check.Finding {
+		if c.Run == nil {
+			_, ofDecoding := x.authoring.Decode(part.Manifest)
+			return ofDecoding
+		}
+		return x.passOn(part).Run(c)
+	})
+	id := f.Identity()
+	return slices.ContainsFunc(findings, func(other check.Finding) bool { return other.Identity() == id })
 }
 
 // focus is what a finding and its edits are about.
@@ -91,7 +109,8 @@ func (about focus) partOf(v *schema.Version) part {
 		if !isOwn && !isInEdited && !isAbove || celrule.Test(r).Err != nil {
 			continue
 		}
-		if test := celsyntax.Analyze(r, celrule.Test(r)); isOwn || isInEdited || slices.ContainsFunc(fields, test.Reads().Sees) {
+		test := celsyntax.Analyze(r, celrule.Test(r))
+		if reads := test.Reads(); isOwn || isInEdited || slices.ContainsFunc(edited, reads.Sees) || slices.ContainsFunc(fields, reads.SeesValue) {
 			p.keepRule(test)
 		}
 	}

@@ -48,6 +48,9 @@ func (x *Fixer) try(before *Reviewed, f *check.Finding, first patch.Proposal) (s
 	var firstLeft []check.Finding
 	for range mostRounds {
 		after = x.outcomeOf(before, editsOf(steps))
+		if before.borrowsFindings && !areAmong(after.Findings, before.Findings) {
+			before.Findings, before.borrowsFindings = x.Review(before.Manifest).Findings, false
+		}
 		if left = unexpected(before.Findings, after.Findings, f.Identity()); len(left) == 0 {
 			return steps, after, nil
 		}
@@ -69,6 +72,20 @@ func (x *Fixer) try(before *Reviewed, f *check.Finding, first patch.Proposal) (s
 		steps = append(steps, more...)
 	}
 	return nil, nil, firstLeft
+}
+
+// areAmong reports whether each of some findings is one of the others, and no more severe.
+func areAmong(some, others []check.Finding) bool {
+	for _, f := range some {
+		id := f.Identity()
+		isIt := func(other check.Finding) bool {
+			return other.Field == f.Field && other.Severity >= f.Severity && other.Identity() == id
+		}
+		if !slices.ContainsFunc(others, isIt) {
+			return false
+		}
+	}
+	return true
 }
 
 func conflict(made, next []patch.Edit) bool {
