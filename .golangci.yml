@@ -41,7 +41,8 @@ linters:
     depguard:
       rules:
         library:
-          files: ["**/pkg/**", "**/internal/core/**", "!$test"]
+          # pkg/crdtest is crdguard test for a Go test, and so reads files as that does.
+          files: ["**/pkg/**", "**/internal/core/**", "!$test", "!**/pkg/crdtest/**"]
           deny:
             - pkg: github.com/crdguard/crdguard/internal/cli
               desc: imports point from the programs to the library

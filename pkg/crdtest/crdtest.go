@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
+	"github.com/crdguard/crdguard/internal/cli/render"
 	"github.com/crdguard/crdguard/internal/cli/suite"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/crd"
@@ -47,13 +48,13 @@ func Run(t *testing.T, options Options, paths ...string) {
 
 func load(t *testing.T, options Options, paths []string) (*suite.Plan, error) {
 	t.Helper()
-	suites, err := manifest.Find(paths, os.Stdin)
+	suites, err := render.Find(t.Context(), paths, os.Stdin)
 	if err != nil {
 		return nil, err
 	}
 	input := suite.Input{Suites: suites, AllCRDs: options.MinCoverage > 0}
 	if len(options.CRDs) > 0 {
-		crds, err := manifest.Find(options.CRDs, os.Stdin)
+		crds, err := render.Find(t.Context(), options.CRDs, os.Stdin)
 		if err != nil {
 			return nil, err
 		}
