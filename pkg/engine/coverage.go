@@ -13,7 +13,8 @@ var InputInvalid = &pass.Check{
 	Severity: check.Error,
 	Summary:  "A file or document cannot be read as a Kubernetes manifest.",
 	Explanation: "It is not valid YAML or JSON, repeats a key, is an unrendered template, or is past a limit of size or " +
-		"nesting. The other documents are still reviewed. Outside a CRD a repeated key is a warning, since kubectl takes the last.",
+		"nesting; or it is a kustomization or chart that cannot be built. The other documents are still reviewed. " +
+		"Outside a CRD a repeated key is a warning, since kubectl takes the last.",
 	Example: `# File
 apiVersion: example.com/v1
 kind: Broker
