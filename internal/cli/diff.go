@@ -36,6 +36,9 @@ Supply them with --objects, or read them and the old CRDs with --cluster.`,
 		if s.UseCluster {
 			oldPaths, newPaths = nil, paths
 		}
+		if len(*objects) > 0 {
+			tuneCollectorForText()
+		}
 		input := run.DiffInput{Old: s.Find(oldPaths...), New: s.Find(newPaths...), Objects: s.FindAsWritten(*objects...), ObjectPaths: *objects}
 		work := func(runner *run.Runner) error { return runner.Diff(command.Context(), input) }
 		return s.Run(work, s.ToOutput)

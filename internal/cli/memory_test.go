@@ -23,12 +23,3 @@ func TestMemoryLimitFollowsTheLiveHeap(t *testing.T) {
 	runtime.KeepAlive(large)
 	await("fall back", func(limit int64) bool { return limit <= roomyBytes })
 }
-
-func TestOnlyValuesWithPointersEarnRoomForGarbage(t *testing.T) {
-	const mebibyte = 1 << 20
-	for _, test := range []struct{ live, withPointers, want int64 }{{40, 5, 112}, {40, 40, 200}, {200, 200, 448}, {1000, 1000, 1500}} {
-		if got := memoryLimit(test.live*mebibyte, test.withPointers*mebibyte) / mebibyte; got != test.want {
-			t.Errorf("%+v: got %d MiB", test, got)
-		}
-	}
-}

@@ -31,6 +31,7 @@ Findings go to standard error.`,
 	flags.StringVar(&input.Author.Manager, "field-manager", "kubectl-client-side-apply", "field manager's `name` for the change-cause")
 
 	command.RunE = func(command *cobra.Command, paths []string) error {
+		tuneCollectorForText()
 		input.CheckInput, input.Old = crds.input(s, paths), s.FindAsWritten(*old...)
 		layout := s.previewLayout(input.Explain)
 		input.Render = layout.render
