@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/cel-go/cel"
 	servercel "k8s.io/apiserver/pkg/cel"
@@ -34,8 +35,9 @@ type Expression struct {
 	release schema.Release
 	env     *cel.Env
 	// estimated is AST as the release's cost estimate sees it.
-	estimated *cel.Ast
-	programs  programs
+	estimated    *cel.Ast
+	lastEstimate atomic.Pointer[pastEstimate]
+	programs     programs
 }
 
 // library is a set of CEL functions and syntax.

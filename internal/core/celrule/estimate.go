@@ -17,7 +17,26 @@ import (
 // and the nodes whose sizes went into it.
 func Estimate(r *schema.Rule, e *Expression, bounds schema.Bounds) (cost uint64, sized []*schema.Node) {
 	sizes := &schemaSizes{self: r.Node, bounds: bounds}
-	return e.estimate(sizes), sizes.asked
+	if last := e.lastEstimate.Load(); last != nil && sizes.agreeWith(last.sizes) {
+		return last.cost, sizes.asked
+	}
+	sizes.asked = nil
+	cost = e.estimate(sizes)
+	e.lastEstimate.Store(&pastEstimate{cost, sizes.given})
+	return cost, sizes.asked
+}
+
+// pastEstimate holds for any field that gives the same sizes. Generators repeat a rule with its bounds in many places.
+type pastEstimate struct {
+	cost  uint64
+	sizes []givenSize
+}
+
+// givenSize is the largest size of the value at a path from self, if that is known.
+type givenSize struct {
+	path  []string
+	most  uint64
+	known bool
 }
 
 func (e *Expression) estimate(sizes checker.CostEstimator) uint64 {
@@ -81,20 +100,38 @@ type schemaSizes struct {
 	self   *schema.Node
 	bounds schema.Bounds
 	asked  []*schema.Node
+	given  []givenSize
 }
 
 func (s *schemaSizes) EstimateSize(element checker.AstNode) *checker.SizeEstimate {
 	if len(element.Path()) == 0 {
 		return nil
 	}
+	path := slices.Clone(element.Path()[1:])
+	most, known := s.sizeAt(path)
+	s.given = append(s.given, givenSize{path, most, known})
+	if !known {
+		return nil
+	}
+	return &checker.SizeEstimate{Max: most}
+}
+
+func (s *schemaSizes) agreeWith(others []givenSize) bool {
+	return !slices.ContainsFunc(others, func(other givenSize) bool {
+		most, known := s.sizeAt(other.path)
+		return most != other.most || known != other.known
+	})
+}
+
+func (s *schemaSizes) sizeAt(path []string) (most uint64, known bool) {
 	t, n := declType(s.self), s.self
-	for _, step := range element.Path()[1:] {
+	for _, step := range path {
 		t, n = typeBelow(t, step), nodeBelow(n, step)
 		if t == nil {
-			return nil
+			return 0, false
 		}
 	}
-	return &checker.SizeEstimate{Max: uint64(max(s.size(n, t.MaxElements), 0))}
+	return uint64(max(s.size(n, t.MaxElements), 0)), true
 }
 
 // typeBelow follows one step of a path as CEL's estimator writes it, or returns nil.

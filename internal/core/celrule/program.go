@@ -9,6 +9,9 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/checker"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/decls"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	celcost "k8s.io/apiserver/pkg/cel/library"
@@ -27,15 +30,36 @@ type programs struct {
 	costs              sync.Map // extent to uint64
 }
 
-// unmeteredEnv has every function of the API server's environment, without its order to count cost.
-var unmeteredEnv = sync.OnceValues(func() (*cel.Env, error) {
-	functions := slices.Collect(maps.Values(everyLibrary.env().Functions()))
-	return cel.NewCustomEnv(cel.FunctionDecls(functions...), cel.OptionalTypes(),
+// Each program gets its own table of all the functions of its environment. Most rules call only common ones, and
+// their environment has no others.
+var (
+	commonEnv   = sync.OnceValues(func() (*cel.Env, error) { return unmeteredEnv(isCommon) })
+	completeEnv = sync.OnceValues(func() (*cel.Env, error) { return unmeteredEnv(func(string) bool { return true }) })
+)
+
+// unmeteredEnv has the chosen functions of the API server's environment, without its order to count cost.
+func unmeteredEnv(chosen func(function string) bool) (*cel.Env, error) {
+	functions := everyLibrary.env().Functions()
+	maps.DeleteFunc(functions, func(name string, _ *decls.FunctionDecl) bool { return !chosen(name) })
+	return cel.NewCustomEnv(cel.FunctionDecls(slices.Collect(maps.Values(functions))...), cel.OptionalTypes(),
 		cel.CustomTypeProvider(everyLibrary.env().CELTypeProvider()))
-})
+}
+
+func isCommon(function string) bool {
+	_, isOperator := operators.FindReverse(function)
+	return isOperator || slices.Contains([]string{
+		operators.NotStrictlyFalse, overloads.Size, overloads.Matches, overloads.Contains, overloads.StartsWith, overloads.EndsWith,
+	}, function)
+}
 
 func (e *Expression) planUnmetered() (cel.Program, error) {
-	env, err := unmeteredEnv()
+	chosen := commonEnv
+	ast.PreOrderVisit(e.AST.NativeRep().Expr(), ast.NewExprVisitor(func(expr ast.Expr) {
+		if expr.Kind() == ast.CallKind && !isCommon(expr.AsCall().FunctionName()) {
+			chosen = completeEnv
+		}
+	}))
+	env, err := chosen()
 	if err != nil {
 		return nil, err
 	}
