@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"regexp/syntax"
@@ -9,6 +10,7 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/lru"
 )
 
 // Language is the strings that match all of some patterns and have a length in a range.
@@ -58,9 +60,26 @@ type prefix struct {
 
 // Shortest runs the patterns' automata side by side, breadth first. steps measures the work that took.
 func (l Language) Shortest() (shortest string, result Result, steps int) {
-	var m machine
-	shortest, result = m.search(l)
-	return shortest, result, m.steps
+	key := sha256.Sum256(fmt.Appendf(nil, "%#v", l))
+	cached, _ := searches.Get(key)
+	done, found := cached.(finishedSearch)
+	if !found {
+		var m machine
+		done.shortest, done.result = m.search(l)
+		done.steps = m.steps
+		searches.Add(key, done)
+	}
+	return done.shortest, done.result, done.steps
+}
+
+// searches holds the latest results by a digest of the language, since a project's CRDs share their patterns.
+var searches = lru.New(256)
+
+// finishedSearch keeps its steps, so that a limit of work is reached at the same point whatever came before.
+type finishedSearch struct {
+	shortest string
+	result   Result
+	steps    int
 }
 
 func (m *machine) search(l Language) (string, Result) {
