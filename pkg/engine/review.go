@@ -87,10 +87,12 @@ func (e *Engine) reviewWrite(ctx context.Context, request Request) Verdict {
 	var findings []check.Finding
 	var cutShort bool
 	checkCRD := func() {
-		findings = e.newFaults(ctx, request)
+		// The refusals come first, since they establish that a schema is structural.
+		var refusals []check.Finding
 		if request.Phase != Validating {
-			findings = append(findings, e.refusals(ctx, request)...)
+			refusals = e.refusals(ctx, request)
 		}
+		findings = append(e.newFaults(ctx, request), refusals...)
 		cutShort = ctx.Err() != nil
 	}
 	// A replay may take all the time that there is, so the checks do not wait for it.

@@ -31,7 +31,11 @@ var Refused = &pass.Check{
   items: {type: object, properties: {name: {type: string}}}`,
 	Remedy: "Follow the finding's help.",
 	Run: func(p *pass.Pass) {
-		if plainlyAccepted(p.Context, p.CRD, p.Stored) || p.Context.Err() != nil {
+		accepted := plainlyAccepted(p.Context, p.CRD, p.Stored)
+		if accepted && p.Stored == nil {
+			p.CRD.RecordAccepted()
+		}
+		if accepted || p.Context.Err() != nil {
 			return
 		}
 		errs := askServer(p.Context, p.CRD, p.Stored, whole)

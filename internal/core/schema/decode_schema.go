@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // schema decodes one schema, a level at a time. Given the whole, the API server's decoder would not report unknown
@@ -19,6 +20,16 @@ func (d *decoder) schema(keywords map[string]any) apiextensionsv1.JSONSchemaProp
 			s.Description = text
 		case key == "type" && isText:
 			s.Type = text
+		case key == "format" && isText:
+			s.Format = text
+		case key == "pattern" && isText:
+			s.Pattern = text
+		case key == "x-kubernetes-list-type" && isText:
+			s.XListType = new(text)
+		case key == "x-kubernetes-map-type" && isText:
+			s.XMapType = new(text)
+		case key == "required" && isListOfText(value):
+			s.Required, _, _ = unstructured.NestedStringSlice(keywords, key)
 		case key == "properties" && isMapping:
 			s.Properties = d.properties(below)
 		case key == "items" && isMapping:
@@ -36,6 +47,16 @@ func (d *decoder) schema(keywords map[string]any) apiextensionsv1.JSONSchemaProp
 	completed := s
 	d.strictly(rest, &completed)
 	return completed
+}
+
+func isListOfText(value any) bool {
+	items, isList := value.([]any)
+	for _, item := range items {
+		if _, isText := item.(string); !isText {
+			return false
+		}
+	}
+	return isList && len(items) > 0
 }
 
 var errNoSchema = errors.New("a field's schema must be a mapping, such as {type: string}")

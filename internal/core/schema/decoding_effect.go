@@ -52,10 +52,7 @@ func (n *Node) effectOnObject(object map[string]any) DecodingEffect {
 			effect = max(effect, child.EffectOn(element))
 		}
 	}
-	for _, child := range n.Children {
-		if !child.HasDefault() {
-			continue
-		}
+	for _, child := range n.withDefault {
 		if _, found := object[child.Name]; !found {
 			return max(effect, MayDefault)
 		}
@@ -73,48 +70,51 @@ func (n *Node) effectOnUndeclared() DecodingEffect {
 // SharedWithDefaults is WithDefaults for a value on which the effect is not MayPrune. It copies only the lists
 // and objects on the way to a default, and shares the rest with the value.
 func (n *Node) SharedWithDefaults(value any) (defaulted any, changed bool) {
+	return n.addDefaults(value, true)
+}
+
+// addDefaults changes a value in place, unless it is shared. The effect on it must not be MayPrune.
+func (n *Node) addDefaults(value any, shared bool) (defaulted any, copied bool) {
 	switch container := value.(type) {
 	case []any:
 		items := container
 		for i := 0; n.Item != nil && i < len(container); i++ {
-			item, itemChanged := n.Item.SharedWithDefaults(container[i])
-			if itemChanged && !changed {
-				items, changed = slices.Clone(container), true
+			item, itemCopied := n.Item.addDefaults(container[i], shared)
+			if itemCopied && !copied {
+				items, copied = slices.Clone(container), true
 			}
-			if itemChanged {
+			if itemCopied {
 				items[i] = item
 			}
 		}
-		return items, changed
+		if copied {
+			return items, true
+		}
 	case map[string]any:
-		return n.objectWithDefaults(container)
-	default:
-		return value, false
+		return n.addDefaultsToObject(container, shared)
 	}
+	return value, false
 }
 
-func (n *Node) objectWithDefaults(object map[string]any) (defaulted map[string]any, changed bool) {
+func (n *Node) addDefaultsToObject(object map[string]any, shared bool) (defaulted map[string]any, copied bool) {
 	defaulted = object
 	set := func(key string, value any) {
-		if !changed {
-			defaulted, changed = maps.Clone(object), true
+		if shared && !copied {
+			defaulted, copied = maps.Clone(object), true
 		}
 		defaulted[key] = value
 	}
 	for key, element := range object {
 		if child := n.Key(key); child != nil {
-			if value, elementChanged := child.SharedWithDefaults(element); elementChanged {
+			if value, elementCopied := child.addDefaults(element, shared); elementCopied {
 				set(key, value)
 			}
 		}
 	}
-	for _, child := range n.Children {
-		if !child.HasDefault() {
-			continue
-		}
+	for _, child := range n.withDefault {
 		if _, found := object[child.Name]; !found {
 			set(child.Name, child.WithDefaults(child.Default.Object))
 		}
 	}
-	return defaulted, changed
+	return defaulted, copied
 }

@@ -43,6 +43,8 @@ type Node struct {
 	tree   *Tree
 	span   [2]int // this node and those below it, in tree.nodes
 	byName map[string]*Node
+	// withDefault are the children that have a default.
+	withDefault []*Node
 
 	// CEL belongs to package celrule.
 	CEL Cache

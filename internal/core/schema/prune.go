@@ -53,7 +53,11 @@ func (n *Node) PruneStored(object map[string]any) {
 
 // ApplyDefaults applies the defaults below n to a value, in place.
 func (n *Node) ApplyDefaults(value any) {
-	if n.EffectOn(value) != LeavesAlone {
+	switch n.EffectOn(value) {
+	case LeavesAlone:
+	case MayDefault:
+		n.addDefaults(value, false) // The API server's code would copy the schema of each field, set or not.
+	case MayPrune:
 		defaulting.Default(value, &n.Structural)
 	}
 }

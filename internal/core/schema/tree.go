@@ -61,6 +61,13 @@ func (t *Tree) isStructural() bool {
 	return t.structural
 }
 
+// RecordAccepted spares Structural its work on a CRD that the API server's validation has accepted as a new one.
+func (c *CRD) RecordAccepted() {
+	for _, v := range c.Versions {
+		v.tree.validate.Do(func() { v.tree.structural = v.Usable() })
+	}
+}
+
 // grow completes n from its source, and builds the nodes below it. A pointer would put each source on the heap.
 func (t *Tree) grow(n *Node, source apiextensionsv1.JSONSchemaProps, c *converter) *Node {
 	n.Structural = c.structural(&source)
@@ -82,6 +89,9 @@ func (t *Tree) grow(n *Node, source apiextensionsv1.JSONSchemaProps, c *converte
 		for i, name := range slices.Sorted(maps.Keys(source.Properties)) {
 			child := t.growBelow(n, Property, name, source.Properties[name], c)
 			n.Children[i], n.byName[name], n.Properties[name] = child, child, child.Structural
+			if child.HasDefault() {
+				n.withDefault = append(n.withDefault, child)
+			}
 		}
 	}
 	if items := itemSchema(&source); items != nil {
