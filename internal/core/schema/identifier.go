@@ -1,6 +1,10 @@
 package schema
 
-import servercel "k8s.io/apiserver/pkg/cel"
+import (
+	"strings"
+
+	servercel "k8s.io/apiserver/pkg/cel"
+)
 
 // Selected returns the node that a rule reaches from n by selecting a field, or nil.
 func (n *Node) Selected(identifier string) *Node {
@@ -12,6 +16,9 @@ func (n *Node) Selected(identifier string) *Node {
 
 // Unescape returns the name of the property that a rule spells with an identifier.
 func Unescape(identifier string) string {
+	if !strings.Contains(identifier, "__") {
+		return identifier // This spares a regular expression.
+	}
 	if name, ok := servercel.Unescape(identifier); ok {
 		return name
 	}
