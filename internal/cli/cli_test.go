@@ -15,7 +15,6 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/pflag"
 
-	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/test/controlplane"
 )
 
@@ -79,7 +78,7 @@ func readDoc(t *testing.T, name string) string {
 
 func TestReferencePageIsCurrent(t *testing.T) {
 	var generated strings.Builder
-	writeReference(&generated, engine.Checks())
+	writeReference(&generated, allChecks())
 	if diff := cmp.Diff(readDoc(t, "checks.md"), generated.String()); diff != "" {
 		t.Errorf("docs/checks.md is stale; run make generate:\n%s", diff)
 	}
