@@ -30,24 +30,24 @@ const (
 )
 
 var workloads = []workload{
-	{"check-one", kubectlValidate, target{speedUp: 2}, func(_ context.Context, in *inputs) []command {
+	{"check-one", kubectlValidate, target{speedUp: 3}, func(_ context.Context, in *inputs) []command {
 		return []command{in.crdguard("check", caseFile(smallCRD)), in.kubectlValidate(caseFile(smallCRD))}
 	}},
-	{"check-crds", kubectlValidate, target{speedUp: 4, peakBytes: 512 * mebibyte}, func(_ context.Context, in *inputs) []command {
+	{"check-crds", kubectlValidate, target{speedUp: 7, peakBytes: 512 * mebibyte}, func(_ context.Context, in *inputs) []command {
 		return []command{in.crdguard("check", in.corpus("crds")), in.kubectlValidate(in.corpus("crds")).failing()}
 	}},
 	alone("check-crds-10x", func(_ context.Context, in *inputs) command {
 		return in.crdguard("check", in.tenfold(in.corpus("crds"), "crds-10x"))
 	}),
-	{"check-resources", kubeconform, target{speedUp: 2}, func(_ context.Context, in *inputs) []command {
+	{"check-resources", kubeconform, target{speedUp: 2.5, peakBytes: 200 * mebibyte}, func(_ context.Context, in *inputs) []command {
 		resources := in.corpus("resources")
 		return []command{
 			in.crdguard("check", "--crds", in.corpus("crds"), resources).failing(),
 			in.kubeconform("-ignore-missing-schemas", resources).failing(),
 		}
 	}},
-	checkRoutes(10, target{}),
-	checkRoutes(10000, target{speedUp: 1 / 1.5}),
+	checkRoutes(10, target{speedUp: 2.0 / 3}),
+	checkRoutes(10000, target{speedUp: 2}),
 
 	testOneSuite,
 	testAllSuites,
@@ -64,10 +64,22 @@ var workloads = []workload{
 		return in.crdguard("diff", in.tenfold(oldest, "old-10x"), in.tenfold(newest, "new-10x")).failing()
 	}),
 	diffRoutes(10),
-	diffRoutes(10000),
+	diffRoutes(10000).within(150 * mebibyte),
 
 	previewRoutes(10),
-	previewRoutes(10000),
+	previewRoutes(10000).within(150 * mebibyte),
+
+	alone("breaking-crds", func(_ context.Context, in *inputs) command {
+		return in.crdguard("breaking", "--against", in.corpus("crds"), in.corpus("crds"))
+	}),
+	alone("breaking-releases", func(_ context.Context, in *inputs) command {
+		oldest, newest := in.releases()
+		return in.crdguard("breaking", "--against", oldest, newest).failing()
+	}),
+	alone("fix-crds", func(_ context.Context, in *inputs) command {
+		return in.crdguard("check", "--diff", "--unsafe-fixes", in.corpus("crds")).failing()
+	}),
+	alone("sample-crds", func(_ context.Context, in *inputs) command { return in.crdguard("sample", "--full", in.corpus("crds")) }),
 
 	alone("cost-one", func(_ context.Context, in *inputs) command { return in.crdguard("cost", caseFile(smallCRD)) }),
 	alone("cost-crds", func(_ context.Context, in *inputs) command { return in.crdguard("cost", in.corpus("crds")) }),
@@ -90,6 +102,11 @@ var workloads = []workload{
 
 func alone(name string, prepare func(context.Context, *inputs) command) workload {
 	return workload{name: name, commands: func(ctx context.Context, in *inputs) []command { return []command{prepare(ctx, in)} }}
+}
+
+func (w workload) within(peakBytes int64) workload {
+	w.target.peakBytes = peakBytes
+	return w
 }
 
 func checkRoutes(count int, aim target) workload {
