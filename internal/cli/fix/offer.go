@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -64,25 +65,40 @@ const mostWholeTrials = 32
 // that its check proposes fails, the help advises against it.
 func (x *Fixer) Offer(whole *Reviewed, wanted func(*check.Finding) bool) {
 	x.wholeTrials = 0
+	byCheck := map[string][]*check.Finding{}
 	for i := range whole.Findings {
-		if f := &whole.Findings[i]; x.ctx.Err() == nil && hasProposals(f) && wanted(f) {
-			x.offerOne(whole, f)
+		if f := &whole.Findings[i]; hasProposals(f) && wanted(f) {
+			byCheck[f.Check] = append(byCheck[f.Check], f)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byCheck)) {
+		x.offerForCheck(whole, byCheck[name])
+	}
+}
+
+func (x *Fixer) offerForCheck(whole *Reviewed, findings []*check.Finding) {
+	// As with a check, a crash of ours must not stop a release.
+	defer func() {
+		if cause := recover(); cause != nil {
+			findings[0].Help += "; the search for a fix crashed, so please report this to the crdguard project: " + text.Shorten(fmt.Sprint(cause))
+		}
+	}()
+	var candidates []candidate
+	for _, f := range findings {
+		if proposals := x.propose(whole, f); len(proposals) > 0 {
+			candidates = append(candidates, candidate{f, proposals})
+		}
+	}
+	x.offerTogether(whole, candidates)
+	for _, c := range candidates {
+		if c.Fix == nil && x.ctx.Err() == nil {
+			x.offerOne(whole, c)
 		}
 	}
 }
 
-func (x *Fixer) offerOne(whole *Reviewed, f *check.Finding) {
-	// As with a check, a crash of ours must not stop a release.
-	defer func() {
-		if cause := recover(); cause != nil {
-			f.Help += "; the search for a fix crashed, so please report this to the crdguard project: " + text.Shorten(fmt.Sprint(cause))
-		}
-	}()
-	proposals := x.propose(whole, f)
-	if len(proposals) == 0 {
-		return
-	}
-	subject := x.partFor(whole, f, proposals)
+func (x *Fixer) offerOne(whole *Reviewed, c candidate) {
+	f, subject := c.Finding, x.partFor(whole, c)
 	if subject == whole {
 		if x.wholeTrials == mostWholeTrials {
 			return
@@ -90,23 +106,26 @@ func (x *Fixer) offerOne(whole *Reviewed, f *check.Finding) {
 		x.wholeTrials++
 	}
 	var warning string
-	for _, proposal := range proposals {
+	for _, proposal := range c.proposals {
 		// Versions that differ may agree in a part.
 		proposal.Edits = inSharingVersions(schema.Of(subject.CRD), proposal.Edits)
 		steps, after, left := x.try(subject, f, proposal)
-		edits := editsOf(steps)
 		switch {
 		case x.ctx.Err() != nil:
 			return
 		case len(left) > 0:
 			warning = cmp.Or(warning, adviceAgainst(proposal, f, &left[0]))
-		case x.CanWrite == nil || x.CanWrite(edits):
-			f.Fix = &check.Fix{Safe: x.isSafe(subject, after), Edits: edits}
-			f.Fix.Description, f.Help = describe(steps)
+		case x.CanWrite == nil || x.CanWrite(editsOf(steps)):
+			setFix(f, steps, x.isSafe(subject, after))
 			return
 		}
 	}
 	f.Help = cmp.Or(warning, f.Help)
+}
+
+func setFix(f *check.Finding, steps []patch.Proposal, safe bool) {
+	f.Fix = &check.Fix{Safe: safe, Edits: editsOf(steps)}
+	f.Fix.Description, f.Help = describe(steps)
 }
 
 func hasProposals(f *check.Finding) bool {

@@ -2,6 +2,7 @@ package fix_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -140,6 +141,19 @@ func TestDroppingADefaultIsAdvisedOnlyWithWhatItNeeds(t *testing.T) {
 	}
 }
 
+func TestFixesThatAreTriedTogetherKeepTheirOwnVerdicts(t *testing.T) {
+	fixer := fix.New(t.Context(), engine.New(engine.Options{}))
+	reviewed := fixer.Review(fixture.Fragment(t, "{a: {type: string, maxLenght: 3}, b: {type: string, titel: B}, c: {type: string, minLenght: 1}}"))
+	fixer.Offer(reviewed, always)
+	var got []string
+	for _, f := range reviewed.Findings {
+		got = append(got, fmt.Sprint(f.Field, " ", f.Fix != nil, " ", f.Fix != nil && f.Fix.Safe))
+	}
+	if want := []string{"spec.a true false", "spec.b true true", "spec.c true false"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestAnEditThatAddsAFindingIsNoFix(t *testing.T) {
 	_, f := offered(t, fixture.Fragment(t, "s: {type: string, default: long, maxLenght: 3}"), "crd-unknown-key")
 	if f.Fix != nil || !strings.Contains(f.Help, "it is not enough to rename maxLenght to maxLength: then the default") {
@@ -157,7 +171,8 @@ func BenchmarkOffer(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		for _, reviewed := range crds {
-			fix.New(b.Context(), e).Offer(reviewed, func(f *check.Finding) bool { return f.Severity >= check.Warning })
+			fresh := &fix.Reviewed{Manifest: reviewed.Manifest, CRD: reviewed.CRD, Findings: slices.Clone(reviewed.Findings)}
+			fix.New(b.Context(), e).Offer(fresh, func(f *check.Finding) bool { return f.Severity >= check.Warning })
 		}
 	}
 }

@@ -25,20 +25,13 @@ type partKey struct {
 	manifest string
 }
 
-// partFor returns the part of a CRD that decides on the proposals for a finding, or the whole if no part shows the finding.
-func (x *Fixer) partFor(whole *Reviewed, f *check.Finding, proposals []patch.Proposal) *Reviewed {
+// partFor returns the part of a CRD that decides on the proposals for some findings, or the whole if no part shows them all.
+func (x *Fixer) partFor(whole *Reviewed, candidates ...candidate) *Reviewed {
 	c := schema.Of(whole.CRD)
-	about := focus{fields: []fieldpath.Pointer{f.Path}, rule: pass.RuleAt(c, f.At)}
-	for _, edit := range editsOf(proposals) {
-		place := patch.PlaceOf(edit.At)
-		if !place.InSchema || !c.Versions[place.Version].Structural() {
-			return whole
-		}
-		if place.Keyword() != schema.RuleKeyword {
-			about.fields, about.edited = append(about.fields, place.Field), append(about.edited, place.Field)
-		}
+	about, isInSchemas := focusOf(c, candidates)
+	if !isInSchemas {
+		return whole
 	}
-
 	manifest := patch.Apply(whole.Manifest, patch.Edit{Op: patch.Remove, At: fieldpath.Pointer{"metadata", "annotations"}})
 	cut := map[*schema.Node]any{}
 	for _, v := range c.Versions {
@@ -54,7 +47,7 @@ func (x *Fixer) partFor(whole *Reviewed, f *check.Finding, proposals []patch.Pro
 		decoded, _ := x.authoring.Decode(manifest)
 		x.parts[key] = &Reviewed{Manifest: manifest, CRD: decoded, Findings: whole.Findings, borrowsFindings: true}
 	}
-	if !x.shows(x.parts[key], f) {
+	if slices.ContainsFunc(candidates, func(each candidate) bool { return !x.shows(x.parts[key], each.Finding) }) {
 		return whole
 	}
 	return x.parts[key]
@@ -77,11 +70,35 @@ func (x *Fixer) shows(part *Reviewed, f *check.Finding) bool {
 	return slices.ContainsFunc(findings, func(other check.Finding) bool { return other.Identity() == id })
 }
 
-// focus is what a finding and its edits are about.
+// focus is what findings and their edits are about.
 type focus struct {
 	// edited are those of the fields whose own schema changes.
 	fields, edited []fieldpath.Pointer
-	rule           *schema.Rule
+	rules          map[ruleKey]bool
+}
+
+// ruleKey finds a rule in every version.
+type ruleKey struct{ field, source string }
+
+// focusOf fails if an edit lies outside the structural schemas.
+func focusOf(c *schema.CRD, candidates []candidate) (about focus, isInSchemas bool) {
+	about.rules = map[ruleKey]bool{}
+	for _, each := range candidates {
+		about.fields = append(about.fields, each.Path)
+		if r := pass.RuleAt(c, each.At); r != nil {
+			about.rules[ruleKey{r.Node.Field(), r.Rule}] = true
+		}
+		for _, edit := range editsOf(each.proposals) {
+			place := patch.PlaceOf(edit.At)
+			if !place.InSchema || !c.Versions[place.Version].Structural() {
+				return focus{}, false
+			}
+			if place.Keyword() != schema.RuleKeyword {
+				about.fields, about.edited = append(about.fields, place.Field), append(about.edited, place.Field)
+			}
+		}
+	}
+	return about, true
 }
 
 // part says what is kept of one schema.
@@ -103,7 +120,7 @@ func (about focus) partOf(v *schema.Version) part {
 		}
 	}
 	for _, r := range v.Rules() {
-		isOwn := about.rule != nil && r.Rule == about.rule.Rule && r.Node.Field() == about.rule.Node.Field()
+		isOwn := about.rules[ruleKey{r.Node.Field(), r.Rule}]
 		isInEdited := slices.ContainsFunc(edited, r.Node.Within)
 		isAbove := slices.ContainsFunc(fields, func(n *schema.Node) bool { return n.Within(r.Node) })
 		if !isOwn && !isInEdited && !isAbove || celrule.Test(r).Err != nil {

@@ -22,7 +22,7 @@ type habits struct {
 func habitsOf(l layout, root *yaml.Node) habits {
 	h := habits{indent: "  "}
 	var sawMap, sawList bool
-	for pending := []*yaml.Node{root}; len(pending) > 0 && !(sawMap && (sawList || l.json)); pending = pending[1:] {
+	for pending := []*yaml.Node{root}; len(pending) > 0 && (!sawMap || !sawList && !l.json); pending = pending[1:] {
 		n := pending[0]
 		pending = append(pending, n.Content...)
 		for i := 0; n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {

@@ -27,14 +27,18 @@ type outcomeKey struct {
 // outcome is a CRD after some edits.
 type outcome struct {
 	*Reviewed
-	// safe is nil until it is needed.
-	safe *bool
+	// breaks are known once isCompared is set.
+	breaks     []check.Finding
+	isCompared bool
 }
 
 func (x *Fixer) outcomeOf(before *Reviewed, edits []patch.Edit) *outcome {
 	key := outcomeKey{before, text.ShowWhole(edits)}
 	if x.outcomes[key] == nil {
 		x.outcomes[key] = &outcome{Reviewed: x.Review(patch.Apply(before.Manifest, edits...))}
+	}
+	if before.borrowsFindings && !areAmong(x.outcomes[key].Findings, before.Findings) {
+		before.Findings, before.borrowsFindings = x.Review(before.Manifest).Findings, false
 	}
 	return x.outcomes[key]
 }
@@ -48,9 +52,6 @@ func (x *Fixer) try(before *Reviewed, f *check.Finding, first patch.Proposal) (s
 	var firstLeft []check.Finding
 	for range mostRounds {
 		after = x.outcomeOf(before, editsOf(steps))
-		if before.borrowsFindings && !areAmong(after.Findings, before.Findings) {
-			before.Findings, before.borrowsFindings = x.Review(before.Manifest).Findings, false
-		}
 		if left = unexpected(before.Findings, after.Findings, f.Identity()); len(left) == 0 {
 			return steps, after, nil
 		}
@@ -130,12 +131,16 @@ func unexpected(before, after []check.Finding, fixed ...check.Identity) (left []
 	return left
 }
 
-// isSafe reports whether crdguard breaking finds no error in an edit. A refusal that the CRD already had is not the edit's.
-func (x *Fixer) isSafe(before *Reviewed, after *outcome) bool {
-	if after.safe == nil {
+// breaksOf returns the errors that crdguard breaking finds in an edit. A refusal that the CRD already had is not the edit's.
+func (x *Fixer) breaksOf(before *Reviewed, after *outcome) []check.Finding {
+	if !after.isCompared {
 		verdict := x.releasing.Review(x.ctx, engine.Request{Phase: engine.Releasing, Old: before.CRD, New: after.CRD, VerdictOnly: true})
-		isUnsafe := func(f check.Finding) bool { return f.Severity == check.Error || f.Check == engine.CheckCrashed.Name }
-		after.safe = new(!verdict.Incomplete && !slices.ContainsFunc(unexpected(before.Findings, verdict.Findings), isUnsafe))
+		isHarmless := func(f check.Finding) bool { return f.Severity < check.Error && f.Check != engine.CheckCrashed.Name }
+		after.breaks, after.isCompared = slices.DeleteFunc(unexpected(before.Findings, verdict.Findings), isHarmless), true
 	}
-	return *after.safe
+	return after.breaks
+}
+
+func (x *Fixer) isSafe(before *Reviewed, after *outcome) bool {
+	return len(x.breaksOf(before, after)) == 0 && x.ctx.Err() == nil
 }
