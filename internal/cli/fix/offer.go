@@ -115,12 +115,16 @@ func (x *Fixer) offerOne(whole *Reviewed, c candidate) {
 			return
 		case len(left) > 0:
 			warning = cmp.Or(warning, adviceAgainst(proposal, f, &left[0]))
-		case x.CanWrite == nil || x.CanWrite(editsOf(steps)):
+		case x.canWrite(steps):
 			setFix(f, steps, x.isSafe(subject, after))
 			return
 		}
 	}
 	f.Help = cmp.Or(warning, f.Help)
+}
+
+func (x *Fixer) canWrite(steps []patch.Proposal) bool {
+	return x.CanWrite == nil || x.CanWrite(editsOf(steps))
 }
 
 func setFix(f *check.Finding, steps []patch.Proposal, safe bool) {

@@ -1,8 +1,11 @@
 package fix
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/celsyntax"
@@ -32,7 +35,7 @@ func (x *Fixer) partFor(whole *Reviewed, candidates ...candidate) *Reviewed {
 	if !isInSchemas {
 		return whole
 	}
-	manifest := patch.Apply(whole.Manifest, patch.Edit{Op: patch.Remove, At: fieldpath.Pointer{"metadata", "annotations"}})
+	manifest := whole.Manifest
 	cut := map[*schema.Node]any{}
 	for _, v := range c.Versions {
 		at := v.NodeAt(v.Root())
@@ -114,11 +117,7 @@ func (about focus) partOf(v *schema.Version) part {
 	for _, n := range fields {
 		p.keep(n)
 	}
-	if scale := v.Scale(); scale != nil {
-		for _, n := range nodesAt(v, []fieldpath.Pointer{schema.ScalePath(scale.SpecReplicasPath), schema.ScalePath(scale.StatusReplicasPath)}) {
-			p.keep(n)
-		}
-	}
+	p.keepSubresources(v)
 	for _, r := range v.Rules() {
 		isOwn := about.rules[ruleKey{r.Node.Field(), r.Rule}]
 		isInEdited := slices.ContainsFunc(edited, r.Node.Within)
@@ -131,7 +130,20 @@ func (about focus) partOf(v *schema.Version) part {
 			p.keepRule(test)
 		}
 	}
+	p.fillEmptied(v.Root())
 	return p
+}
+
+func (p part) keepSubresources(v *schema.Version) {
+	if v.HasStatus() {
+		p.keep(v.Root().Property("status"))
+	}
+	if scale := v.Scale(); scale != nil {
+		for _, path := range []string{scale.SpecReplicasPath, scale.StatusReplicasPath, ptr.Deref(scale.LabelSelectorPath, "")} {
+			n, _ := v.Root().Follow(schema.ScalePath(path))
+			p.keep(n)
+		}
+	}
 }
 
 // nodesAt returns the fields at the paths, or the nearest above that the version has.
@@ -153,11 +165,15 @@ func (p part) keepRule(test *celsyntax.Analysis) {
 	for _, n := range mentions {
 		p.keep(n)
 	}
-	// An object that is compared as a whole needs a field in which two values can differ.
-	for _, n := range test.Values {
-		if len(n.Children) > 0 {
-			p.keep(n.Children[0])
+}
+
+// fillEmptied gives a field to each object that has lost all of its own, which would be a fault that the CRD does not have.
+func (p part) fillEmptied(root *schema.Node) {
+	for _, n := range root.Walk() {
+		if !p.nodes[n] || len(n.Children) == 0 || slices.ContainsFunc(n.Children, func(child *schema.Node) bool { return p.nodes[child] }) {
+			continue
 		}
+		p.keep(slices.MinFunc(n.Children, func(a, b *schema.Node) int { return cmp.Compare(len(a.Walk()), len(b.Walk())) }))
 	}
 }
 

@@ -15,13 +15,13 @@ type candidate struct {
 }
 
 // offerTogether tries the best proposals for several findings of one check on one copy, which is nearly as quick as trying one.
-// It gives a fix to those that are gone if nothing was added, and leaves the others to trials of their own.
+// Unless all are then gone and nothing is added, it leaves them to trials of their own.
 func (x *Fixer) offerTogether(whole *Reviewed, candidates []candidate) {
 	var batch []candidate
-	var best []patch.Proposal
+	var taken []patch.Edit
 	for _, c := range candidates {
-		if edits := c.proposals[0].Edits; !conflict(editsOf(best), edits) && (x.CanWrite == nil || x.CanWrite(edits)) {
-			batch, best = append(batch, candidate{c.Finding, c.proposals[:1]}), append(best, c.proposals[0])
+		if best := c.proposals[0]; !conflict(taken, best.Edits) && x.canWrite(c.proposals[:1]) {
+			batch, taken = append(batch, candidate{c.Finding, []patch.Proposal{best}}), append(taken, best.Edits...)
 		}
 	}
 	if len(batch) < 2 {
@@ -31,33 +31,54 @@ func (x *Fixer) offerTogether(whole *Reviewed, candidates []candidate) {
 	if part == whole {
 		return
 	}
-	for i := range best {
-		// Versions that differ may agree in a part.
-		best[i].Edits = inSharingVersions(schema.Of(part.CRD), best[i].Edits)
+	after := x.tryTogether(part, batch)
+	if after == nil {
+		return
 	}
-	after := x.outcomeOf(part, editsOf(best))
-	var identities []check.Identity
-	for _, c := range batch {
-		identities = append(identities, c.Identity())
-	}
-	stays := map[check.Identity]bool{}
-	for _, left := range unexpected(part.Findings, after.Findings, identities...) {
-		if !slices.Contains(identities, left.Identity()) {
-			return
-		}
-		stays[left.Identity()] = true
-	}
-	breaks := x.breaksOf(part, after)
-	isOfNone := func(f check.Finding) bool { return !isAbout(&f, editsOf(best)) }
+	breaks, allEdits := x.breaksOf(part, after), editsOfAll(batch)
+	isOfNone := func(f check.Finding) bool { return !isAbout(&f, allEdits) }
 	if x.ctx.Err() != nil || slices.ContainsFunc(breaks, isOfNone) {
 		return
 	}
-	for i, c := range batch {
-		if !stays[identities[i]] {
-			isOwn := func(f check.Finding) bool { return isAbout(&f, best[i].Edits) }
-			setFix(c.Finding, best[i:i+1], !slices.ContainsFunc(breaks, isOwn))
+	for _, c := range batch {
+		isOwn := func(f check.Finding) bool { return isAbout(&f, editsOf(c.proposals)) }
+		if x.canWrite(c.proposals) {
+			setFix(c.Finding, c.proposals, !slices.ContainsFunc(breaks, isOwn))
 		}
 	}
+}
+
+// tryTogether takes the proposals of each candidate as the steps of its fix, and adds steps for the versions that
+// still have its finding. It returns nil if the trial fails.
+func (x *Fixer) tryTogether(part *Reviewed, batch []candidate) *outcome {
+	var identities []check.Identity
+	for _, c := range batch {
+		identities = append(identities, c.Identity())
+		// Versions that differ may agree in a part.
+		c.proposals[0].Edits = inSharingVersions(schema.Of(part.CRD), c.proposals[0].Edits)
+	}
+	for range schema.Of(part.CRD).Versions {
+		after := x.outcomeOf(part, editsOfAll(batch))
+		left := unexpected(part.Findings, after.Findings, identities...)
+		if len(left) == 0 {
+			return after
+		}
+		for _, f := range left {
+			i, proposals := slices.Index(identities, f.Identity()), x.propose(after.Reviewed, &f)
+			if i < 0 || len(proposals) == 0 || conflict(editsOfAll(batch), proposals[0].Edits) {
+				return nil
+			}
+			batch[i].proposals = append(batch[i].proposals, proposals[0])
+		}
+	}
+	return nil
+}
+
+func editsOfAll(candidates []candidate) (edits []patch.Edit) {
+	for _, c := range candidates {
+		edits = append(edits, editsOf(c.proposals)...)
+	}
+	return edits
 }
 
 // isAbout reports whether a finding is at a place that one of the edits changes.
