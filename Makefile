@@ -29,6 +29,8 @@ verdicts: ## Hold the verdicts to a real API server of each release in turn (REL
 		go test -count=1 -timeout=45m $(TESTFLAGS) ./test/verdicts; \
 	done
 
+# Without GORACE, each program that a test runs would wait a second before it exits.
+race: export GORACE := atexit_sleep_ms=0
 race: tools ## Run the tests of concurrent code under the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race -count=1 -timeout=45m $(CONCURRENT)
 	CGO_ENABLED=1 go test -race -count=1 -timeout=45m -run 'Goroutines|Concurrent' ./pkg/engine ./internal/core/...

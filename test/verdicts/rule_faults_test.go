@@ -10,7 +10,7 @@ import (
 var ruleFaults = []string{
 	`f: {type: string, pattern: '^.+/.+$', x-kubernetes-validations: [{rule: "self.split('/')[2] != 'x'"}]}`,
 	`{type: object, required: [f], properties: {f: {type: string}}, x-kubernetes-validations: [{rule: "quantity(self.f).isInteger()"}]}`,
-	`f: {type: string, maxLength: 64, x-kubernetes-validations: [{rule: "cidr(self).prefixLength() > 8"}]}`,
+	`f: {type: string, maxLength: 64, x-kubernetes-validations: [{rule: "url(self).getScheme() == 'https'"}]}`,
 	`f: {type: string, x-kubernetes-validations: [{rule: "timestamp(self).getFullYear() > 1"}]}`,
 	`f: {type: string, oneOf: [{format: date-time}, {format: date}], x-kubernetes-validations: [{rule: self == oldSelf}]}`,
 	`f: {type: string, default: a, nullable: true, x-kubernetes-validations: [{rule: self == oldSelf}]}`,
