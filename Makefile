@@ -35,6 +35,8 @@ race: tools ## Run the tests of concurrent code under the race detector, which n
 	CGO_ENABLED=1 go test -race -count=1 -timeout=45m $(CONCURRENT)
 	CGO_ENABLED=1 go test -race -count=1 -timeout=45m -run 'Goroutines|Concurrent' ./pkg/engine ./internal/core/...
 
+# The linter's cache holds absolute paths, so a shared one would report on the files of another checkout.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## Run go vet and golangci-lint
 	go vet $(PACKAGES)
 	linter=$$(hack/tools.sh golangci-lint) && "$$linter" run $(PACKAGES)
