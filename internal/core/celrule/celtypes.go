@@ -4,10 +4,8 @@ import (
 	"hash/maphash"
 	"sync"
 
-	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
 	servercel "k8s.io/apiserver/pkg/cel"
-	"k8s.io/apiserver/pkg/cel/common"
 
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
@@ -21,7 +19,7 @@ type celForms struct {
 	shape     uint64
 
 	viewOnce sync.Once
-	view     common.Schema
+	view     *view
 }
 
 func formsOf(n *schema.Node) *celForms {
@@ -79,70 +77,3 @@ func shapeOf(t *servercel.DeclType) uint64 {
 	}
 	return maphash.Comparable(shapeSeed, part{t.TypeName(), below})
 }
-
-// valueSchema returns the schema by which values of the node are shown to rules.
-func valueSchema(n *schema.Node) common.Schema {
-	if n.IsResource() {
-		return viewOf(n).WithTypeAndObjectMeta()
-	}
-	return viewOf(n)
-}
-
-// Correlate pairs the parts of a value of n with those of its old value, as ratcheting needs.
-func Correlate(n *schema.Node, value, old any) *common.CorrelatedObject {
-	return common.NewCorrelatedObject(value, old, viewOf(n))
-}
-
-func viewOf(n *schema.Node) common.Schema {
-	forms := formsOf(n)
-	forms.viewOnce.Do(func() { forms.view = newView(&n.Structural) })
-	return forms.view
-}
-
-// view is the API server's schema adapter with its answers remembered. The original copies all of an
-// object's properties twice each time a rule reads one, which is most of what a rule costs to run.
-type view struct {
-	model.Structural
-	properties func() map[string]common.Schema
-	items      func() common.Schema
-	values     func() common.SchemaOrBool
-	resource   func() common.Schema
-}
-
-func newView(s *structuralschema.Structural) *view {
-	v := &view{Structural: model.Structural{Structural: s}}
-	v.properties = sync.OnceValue(func() map[string]common.Schema {
-		if s.Properties == nil {
-			return nil
-		}
-		properties := make(map[string]common.Schema, len(s.Properties))
-		for name, property := range s.Properties {
-			properties[name] = newView(&property)
-		}
-		return properties
-	})
-	v.items = sync.OnceValue(func() common.Schema {
-		if s.Items == nil {
-			return nil
-		}
-		return newView(s.Items)
-	})
-	v.values = sync.OnceValue(func() common.SchemaOrBool {
-		if s.AdditionalProperties == nil || s.AdditionalProperties.Structural == nil {
-			return v.Structural.AdditionalProperties()
-		}
-		return valuesView{newView(s.AdditionalProperties.Structural)}
-	})
-	v.resource = sync.OnceValue(func() common.Schema { return newView(model.WithTypeAndObjectMeta(s)) })
-	return v
-}
-
-func (v *view) Properties() map[string]common.Schema      { return v.properties() }
-func (v *view) Items() common.Schema                      { return v.items() }
-func (v *view) AdditionalProperties() common.SchemaOrBool { return v.values() }
-func (v *view) WithTypeAndObjectMeta() common.Schema      { return v.resource() }
-
-type valuesView struct{ schema common.Schema }
-
-func (v valuesView) Schema() common.Schema { return v.schema }
-func (valuesView) Allows() bool            { return true }

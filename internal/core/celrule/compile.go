@@ -34,6 +34,8 @@ type Expression struct {
 
 	release schema.Release
 	env     *cel.Env
+	// onlyReadsFields is set if the expression can be given quick values.
+	onlyReadsFields bool
 	// estimated is AST as the release's cost estimate sees it.
 	estimated    *cel.Ast
 	lastEstimate atomic.Pointer[pastEstimate]
@@ -106,7 +108,7 @@ func compileWith(l library, r *schema.Rule, source string, result *cel.Type) *Ex
 		return &Expression{Err: fmt.Errorf("the expression must give a %s", result)}
 	}
 
-	e := &Expression{AST: checked, release: r.Node.Release(), env: l.env()}
+	e := &Expression{AST: checked, release: r.Node.Release(), env: l.env(), onlyReadsFields: onlyReadsFields(checked.NativeRep())}
 	e.estimated = asReleaseEstimates(e)
 	e.programs.unmetered, e.programs.metered = sync.OnceValues(e.planUnmetered), sync.OnceValues(e.planMetered)
 	for _, reference := range checked.NativeRep().ReferenceMap() {

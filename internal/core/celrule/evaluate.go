@@ -60,7 +60,7 @@ func (runner *Runner) RunContext(ctx context.Context, n *schema.Node, value, old
 // Evaluate runs one expression of a rule on a value of the rule's node.
 func (runner *Runner) Evaluate(r *schema.Rule, expression *Expression, value, old any) (any, error) {
 	e := runner.start(r.Node, value, old)
-	result, err := e.run(expression, bind(r.Node, value, old).of(r))
+	result, err := e.run(r, expression, &binding{value: value, old: old})
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ func (e *evaluator) visitItems(list *schema.Node, items []any, old any) {
 }
 
 func (e *evaluator) runRules(n *schema.Node, value, old any) {
-	var bound *variables
+	bound := binding{value: value, old: old}
 	for _, r := range n.Rules {
 		select {
 		case <-e.done:
@@ -156,10 +156,7 @@ func (e *evaluator) runRules(n *schema.Node, value, old any) {
 		if Test(r).UsesOldSelf && old == nil && !r.RunsWithoutOld() {
 			continue
 		}
-		if bound == nil {
-			bound = bind(n, value, old)
-		}
-		result, err := e.run(Test(r), bound.of(r))
+		result, err := e.run(r, Test(r), &bound)
 		if result != types.True {
 			e.broken = append(e.broken, schema.Violation{Node: n, At: e.Pointer(), Keyword: schema.RuleKeyword, Rule: r, Err: err})
 		} else if e.runner.Passed != nil {
@@ -169,7 +166,7 @@ func (e *evaluator) runRules(n *schema.Node, value, old any) {
 }
 
 // run evaluates without counting where the estimate keeps the expression well below the limit of one call.
-func (e *evaluator) run(expression *Expression, bound *variables) (ref.Val, error) {
+func (e *evaluator) run(r *schema.Rule, expression *Expression, bound *binding) (ref.Val, error) {
 	if expression.Err != nil {
 		return nil, expression.Err
 	}
@@ -183,7 +180,7 @@ func (e *evaluator) run(expression *Expression, bound *variables) (ref.Val, erro
 	if err != nil {
 		return nil, err
 	}
-	result, details, err := program.Eval(bound)
+	result, details, err := program.Eval(bound.variablesFor(r, expression))
 	if actual := details.ActualCost(); actual != nil {
 		worst = *actual
 		e.counted = AddCost(e.counted, worst)
@@ -200,35 +197,3 @@ func (e *evaluator) run(expression *Expression, bound *variables) (ref.Val, erro
 	}
 	return result, err
 }
-
-// variables binds self and oldSelf.
-type variables struct{ self, oldSelf ref.Val }
-
-func bind(n *schema.Node, value, old any) *variables {
-	bound := &variables{self: common.UnstructuredToVal(value, valueSchema(n))}
-	if old != nil {
-		bound.oldSelf = common.UnstructuredToVal(old, valueSchema(n))
-	}
-	return bound
-}
-
-// of returns the variables as one rule sees them.
-func (v *variables) of(r *schema.Rule) *variables {
-	switch {
-	case !r.RunsWithoutOld():
-		return v
-	case v.oldSelf == nil:
-		return &variables{v.self, types.OptionalNone}
-	default:
-		return &variables{v.self, types.OptionalOf(v.oldSelf)}
-	}
-}
-
-func (v *variables) ResolveName(name string) (any, bool) {
-	if name == OldSelf {
-		return v.oldSelf, v.oldSelf != nil
-	}
-	return v.self, name == Self
-}
-
-func (*variables) Parent() interpreter.Activation { return nil }
