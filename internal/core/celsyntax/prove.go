@@ -124,42 +124,6 @@ func isBelowUntyped(n *schema.Node) bool {
 	return n.Nearest(func(above *schema.Node) bool { return above.Type == "" && !above.XIntOrString }) != nil
 }
 
-// premises returns the old rules that may help to prove a claim, the likeliest first: those that the
-// field has lost, those that it keeps, and those around it that read one of the claim's fields.
-func (p *Prover) premises(u *Upgrade, claim *Analysis) []*schema.Rule {
-	home := u.old.Root().Counterpart(claim.Rule.Node)
-	if home == nil {
-		return nil
-	}
-	stays := map[string]bool{}
-	for _, r := range claim.Rule.Node.Rules {
-		stays[r.Rule] = true
-	}
-	var likeliest, kept, around []*schema.Rule
-	for _, r := range home.Rules {
-		if stays[r.Rule] && r.Rule != claim.Rule.Rule {
-			kept = append(kept, r)
-		} else {
-			likeliest = append(likeliest, r)
-		}
-	}
-	read := map[*schema.Node]bool{}
-	for _, n := range claim.Mentions {
-		read[u.old.Root().Counterpart(n)] = true
-	}
-	for _, r := range u.old.Rules() {
-		isAround := r.Node != home && (home.Within(r.Node) || read[r.Node])
-		// A transition rule on another field may have had no old value to run on.
-		if !isAround || p.Analysis(r) == nil || p.Analysis(r).Expression.UsesOldSelf {
-			continue
-		}
-		if slices.ContainsFunc(p.Analysis(r).Mentions, func(n *schema.Node) bool { return read[n] }) {
-			around = append(around, r)
-		}
-	}
-	return slices.Concat(likeliest, kept, around)
-}
-
 // inEveryScenario reports whether a test is true in all scenarios that do not contradict themselves.
 func (p *Prover) inEveryScenario(test func(*scenario) bool) bool {
 	limit := min(p.steps+mostStepsPerProof, mostStepsPerProver)

@@ -221,6 +221,23 @@ func TestAnImmutableRootRefusesALabel(t *testing.T) {
 	}
 }
 
+func TestEachOfManyLoosenedRulesOnOneFieldIsProved(t *testing.T) {
+	below := func(limit int) map[string]any {
+		var fields, rules []string
+		for i := range 200 {
+			fields = append(fields, fmt.Sprintf("f%d: {type: integer}", i))
+			rules = append(rules, fmt.Sprintf("{rule: '!has(self.f%d) || self.f%[1]d < %d'}", i, limit))
+		}
+		return fixture.Fragment(t, fmt.Sprintf("{type: object, properties: {%s}, x-kubernetes-validations: [%s]}", strings.Join(fields, ", "), strings.Join(rules, ", ")))
+	}
+	if changes := compare(t, below(10), below(20)); len(changes) != 200 || !isHarmless(changes) {
+		t.Errorf("want 200 harmless changes, got\n%.500s", summary(changes))
+	}
+	if got := strings.Count(summary(compare(t, below(20), below(10))), "\n!"); got != 199 {
+		t.Errorf("%d changes after the first may harm, want 199", got)
+	}
+}
+
 func TestARuleThatIsTooHardToProveMayInvalidate(t *testing.T) {
 	rule := func(count int) map[string]any {
 		terms := make([]string, count)
