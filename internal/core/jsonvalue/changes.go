@@ -25,7 +25,11 @@ func Changes(before, after any) []Change {
 }
 
 // Equal reports whether two JSON values are the same. 1 and 1.0 are.
-func Equal(a, b any) bool { return len(Changes(a, b)) == 0 }
+func Equal(a, b any) bool {
+	d := differ{stopsAtFirst: true}
+	d.compare(a, b)
+	return len(d.changes) == 0
+}
 
 // IsEmpty reports whether a value is null, false, zero, or an empty string, list or map.
 func IsEmpty(value any) bool {
@@ -35,8 +39,11 @@ func IsEmpty(value any) bool {
 
 type differ struct {
 	fieldpath.Trail
-	changes []Change
+	changes      []Change
+	stopsAtFirst bool
 }
+
+func (d *differ) isDone() bool { return d.stopsAtFirst && len(d.changes) > 0 }
 
 func (d *differ) compare(before, after any) {
 	switch old := before.(type) {
@@ -47,7 +54,7 @@ func (d *differ) compare(before, after any) {
 		}
 	case []any:
 		if current, ok := after.([]any); ok && len(current) == len(old) {
-			for i := range old {
+			for i := 0; i < len(old) && !d.isDone(); i++ {
 				d.PushIndex(i)
 				d.compare(old[i], current[i])
 				d.Pop()
@@ -73,6 +80,9 @@ func (d *differ) compare(before, after any) {
 func (d *differ) compareMaps(before, after map[string]any) {
 	shared := 0
 	for key, old := range before {
+		if d.isDone() {
+			return
+		}
 		d.PushKey(key)
 		if current, found := after[key]; found {
 			shared++

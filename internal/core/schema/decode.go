@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/mutation"
 )
 
@@ -47,7 +48,7 @@ func Decode(manifest map[string]any, release Release) (*CRD, []UnknownKey, error
 			continue
 		}
 		versions := definition.Spec.Versions
-		first := slices.IndexFunc(schemas[:i], func(s map[string]any) bool { return reflect.DeepEqual(s, schemas[i]) })
+		first := slices.IndexFunc(schemas[:i], func(s map[string]any) bool { return s != nil && jsonvalue.Equal(s, schemas[i]) })
 		if first >= 0 {
 			versions[i].Schema = versions[first].Schema
 			continue
