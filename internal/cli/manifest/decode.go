@@ -48,9 +48,6 @@ func (p Part) decodeAsWritten() (Decoded, error) {
 	}
 	d := decoder{part: p, text: text, source: sync.OnceValues(p.source)}
 	d.decode()
-	for _, document := range d.Documents {
-		document.Size = len(text) / len(d.Documents)
-	}
 	if len(d.faults) == 0 && !d.mayRepeatKeys {
 		return d.Decoded, nil
 	}

@@ -14,8 +14,6 @@ type Document struct {
 	Object map[string]any
 	Kind   runtimeschema.GroupVersionKind
 	Origin Origin
-	// Size is the length of its text. The items of a List have equal shares.
-	Size int
 }
 
 // IsCRD reports whether the document is a CRD of any API version. A misspelt group counts too, since no

@@ -35,10 +35,13 @@ const separator = "---"
 
 // Each calls visit for every part of the files, from several goroutines and in no fixed order.
 func Each(ctx context.Context, files []*File, visit func(Part) error) error {
-	return eachFile(ctx, slices.Clone(files), (*File).parts, visit)
+	// The largest go first, so that none is left to run alone at the end.
+	files = slices.SortedStableFunc(slices.Values(files), func(a, b *File) int { return cmp.Compare(b.size, a.size) })
+	return eachFile(ctx, files, (*File).parts, visit)
 }
 
-// Revisit is Each for some of the parts that Each has visited.
+// Revisit is Each for some of the parts that Each has visited. It takes their files in the order of the input,
+// where objects of one kind tend to stand together.
 func Revisit(ctx context.Context, parts []Part, visit func(Part) error) error {
 	byFile := map[*File][]Part{}
 	var files []*File
@@ -48,12 +51,11 @@ func Revisit(ctx context.Context, parts []Part, visit func(Part) error) error {
 		}
 		byFile[part.file] = append(byFile[part.file], part)
 	}
+	slices.SortFunc(files, func(a, b *File) int { return cmp.Compare(a.order, b.order) })
 	return eachFile(ctx, files, func(file *File, _ string) []Part { return byFile[file] }, visit)
 }
 
 func eachFile(ctx context.Context, files []*File, parts func(*File, string) []Part, visit func(Part) error) error {
-	// The largest go first, so that none is left to run alone at the end.
-	slices.SortStableFunc(files, func(a, b *File) int { return cmp.Compare(b.size, a.size) })
 	pending := queue{files: files, split: parts}
 	work, workCtx := errgroup.WithContext(ctx)
 	// A goroutine for each part would spend a twentieth of its time on growing its stack.

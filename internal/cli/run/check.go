@@ -28,7 +28,7 @@ type CheckInput struct {
 
 // Check reviews CRDs and custom resources as if each were created.
 func (r *Runner) Check(ctx context.Context, in CheckInput) error {
-	if err := r.supply(ctx, "--crds", in.CRDs); err != nil {
+	if err := r.supplyForObjects(ctx, in.CRDs); err != nil {
 		return err
 	}
 	if in.OfferFixes {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,15 +32,17 @@ type entry struct {
 	names  *definition
 	// load returns nil, having reported why, if the CRD is broken.
 	load func() (*crd.CRD, error)
-	// loaded is load, but keeps the result.
-	loaded func() (*crd.CRD, error)
+	kept loadedCRD
 	// found is what the first review of a reviewed CRD has reported.
 	found map[check.Identity]bool
 }
 
 func newEntry(role role, object map[string]any, load func() (*crd.CRD, error)) *entry {
-	return &entry{role: role, names: namesOf(object, role == installed), load: load, loaded: sync.OnceValues(load)}
+	return &entry{role: role, names: namesOf(object, role == installed), load: load}
 }
+
+// loaded is load for the many objects of one kind.
+func (e *entry) loaded() (*crd.CRD, error) { return e.kept.get(e.load) }
 
 // namesOf returns the part of a CRD that decides which kind it serves and which names it takes.
 func namesOf(object map[string]any, withStatus bool) *definition {
@@ -66,24 +67,6 @@ func namesOf(object map[string]any, withStatus bool) *definition {
 	}
 	apiextensionsv1.SetDefaults_CustomResourceDefinitionSpec(&d.Spec)
 	return d
-}
-
-// maxKeptBytes limits the text of the supplied CRDs whose values wait in memory, which spares parsing them twice.
-const maxKeptBytes = 32 << 20
-
-// reloader returns a function that gives a document's values. Each caller owns what it gets.
-func (r *Runner) reloader(document *manifest.Document, role role) func() (map[string]any, error) {
-	origin := document.Origin
-	var kept atomic.Pointer[map[string]any]
-	if role == supplied && r.keptBytes.Add(int64(document.Size)) <= maxKeptBytes {
-		kept.Store(new(document.Object))
-	}
-	return func() (map[string]any, error) {
-		if first := kept.Swap(nil); first != nil {
-			return *first, nil
-		}
-		return origin.Reload()
-	}
 }
 
 func (r *Runner) fileEntry(document *manifest.Document, role role) *entry {
@@ -116,8 +99,18 @@ func (r *Runner) clusterEntry(object map[string]any) *entry {
 // supply enters the CRDs in files, and those of the cluster, in the catalog without reviewing them.
 // What names the files for the user; they are nil if none were asked for.
 func (r *Runner) supply(ctx context.Context, what string, files []*manifest.File) error {
+	return r.supplyTrimmed(ctx, what, files, func(map[string]any) {})
+}
+
+// supplyForObjects is supply for CRDs that are used only on custom resources.
+func (r *Runner) supplyForObjects(ctx context.Context, files []*manifest.File) error {
+	return r.supplyTrimmed(ctx, "--crds", files, dropDescriptions)
+}
+
+func (r *Runner) supplyTrimmed(ctx context.Context, what string, files []*manifest.File, trim func(definition map[string]any)) error {
 	err := r.read(ctx, files, func(document *manifest.Document) error {
 		if document.IsCRD() {
+			trim(document.Object)
 			r.catalog.add(r.fileEntry(document, supplied))
 		}
 		return nil

@@ -57,7 +57,7 @@ type Change struct {
 
 // Preview returns the objects in the input as they would be stored, in order.
 func (r *Runner) Preview(ctx context.Context, in PreviewInput) ([]Rendered, error) {
-	if err := r.supply(ctx, "--crds", in.CRDs); err != nil {
+	if err := r.supplyForObjects(ctx, in.CRDs); err != nil {
 		return nil, err
 	}
 	old, err := r.readAll(ctx, in.Old)
