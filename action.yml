@@ -20,7 +20,7 @@ inputs:
   config:
     description: The policy file. Without it, .crdguard.yaml or .crdguard.yml is used if it exists.
   format:
-    description: github, text, json, sarif or junit.
+    description: github, text, json, markdown, sarif or junit.
     default: github
   output-file:
     description: Write the report to this file instead of the log.

@@ -67,7 +67,7 @@ certificates:
 rbac:
   create: true
   # The API groups whose objects crdguard may list. Empty means those of every installed CRD, through
-  # a role that crdguard fills itself and that a ValidatingAdmissionPolicy fences in.
+  # a role that crdguard fills itself and that a ValidatingAdmissionPolicy limits.
   apiGroups: []
 
 serviceAccount:

@@ -73,12 +73,12 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # To publish the secret path and the CA. The fence allows no other change.
+  # To publish the secret path and the CA. A ValidatingAdmissionPolicy allows no other change.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [crdguard]
     verbs: [get, list, watch, patch]
-  # RBAC cannot say "every custom resource", so crdguard names each in this role. The fence allows nothing else there.
+  # RBAC cannot say "every custom resource", so crdguard names each in this role. A ValidatingAdmissionPolicy allows nothing else there.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     resourceNames: [crdguard-reader]

@@ -21,7 +21,7 @@ type fixFlags struct {
 func bindFixFlags(s *Session) *fixFlags {
 	f, flags := &fixFlags{session: s}, s.command.Flags()
 	flags.BoolVar(&f.fix, "fix", false, "make the fixes that break no object or client, and report what is left")
-	flags.BoolVar(&f.unsafe, "unsafe-fixes", false, "with --fix or --diff, also make the fixes that can")
+	flags.BoolVar(&f.unsafe, "unsafe-fixes", false, "with --fix or --diff, also make the fixes that may refuse objects which pass today")
 	flags.BoolVar(&f.diff, "diff", false, "print the edits of --fix, and write no file")
 	return f
 }

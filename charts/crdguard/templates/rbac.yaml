@@ -22,18 +22,18 @@ rules:
     verbs: [get]
   {{- end }}
   {{- if include "crdguard.keepsCertificate" . }}
-  # To publish the secret path and the CA. The fence allows no other change.
+  # To publish the secret path and the CA. A ValidatingAdmissionPolicy allows no other change.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   {{- else }}
-  # To publish the secret path. The fence allows no other change.
+  # To publish the secret path. A ValidatingAdmissionPolicy allows no other change.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
   {{- end }}
     resourceNames: [{{ $name }}]
     verbs: [get, list, watch, patch]
   {{- if include "crdguard.keepsReaderRole" . }}
-  # RBAC cannot say "every custom resource", so crdguard names each in this role. The fence allows nothing else there.
+  # RBAC cannot say "every custom resource", so crdguard names each in this role. A ValidatingAdmissionPolicy allows nothing else there.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     resourceNames: [{{ $name }}-reader]

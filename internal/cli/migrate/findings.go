@@ -27,10 +27,6 @@ func AcceptFlags(token string) string {
 	return "add --accept " + token + " --backup DIR"
 }
 
-func acceptHelp(token string) string {
-	return "to go ahead anyway: " + AcceptFlags(token)
-}
-
 // Unfinished is the finding for an error that stopped a CRD's migration.
 func Unfinished(name string, cause error) check.Finding {
 	return check.Finding{
@@ -64,18 +60,17 @@ func (r *Result) describe(p *problem) check.Finding {
 	objects := fmt.Sprintf("%d of %s", p.objects.Len(), tally.Stored(r.Objects))
 	switch p.kind {
 	case losesValue:
-		if c.ConvertsByWebhook() {
-			return check.Finding{
-				Check:   DataLost,
-				Message: fmt.Sprintf("%s does not return from a trip through the conversion webhook, from %s to %s and back, in %s", p.field, p.version, storage, objects),
-				Help:    "correct the webhook; " + acceptHelp(r.Token()),
-			}
-		}
-		return check.Finding{
+		f := check.Finding{
 			Check:   DataLost,
 			Message: fmt.Sprintf("%s has no place in %s, so a rewrite drops it from %s", p.field, storage, objects),
-			Help:    fmt.Sprintf("add the field to %s, or remove it from the objects; %s", storage, acceptHelp(r.Token())),
+			Help:    fmt.Sprintf("add the field to %s, or remove it from the objects", storage),
 		}
+		if c.ConvertsByWebhook() {
+			f.Message = fmt.Sprintf("%s does not return from a trip through the conversion webhook, from %s to %s and back, in %s", p.field, p.version, storage, objects)
+			f.Help = "correct the webhook"
+		}
+		f.SetAcceptCommand(AcceptFlags(r.Token()))
+		return f
 	case losesDefault:
 		return check.Finding{Check: DataLost, Message: fmt.Sprintf("%s has its default of %s in %s, and is not kept in %s", p.field, p.version, objects, storage)}
 	case wouldBeMutated:

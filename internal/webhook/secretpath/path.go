@@ -22,7 +22,7 @@ const (
 	Prefix = FixedPath + "/"
 )
 
-// secretForm is also in the chart's fence.
+// secretForm is also in the chart's ValidatingAdmissionPolicy.
 var secretForm = regexp.MustCompile(`^` + Prefix + `[0-9a-f]{32}$`)
 
 func newPath() string {

@@ -2,9 +2,9 @@
 {{- if .Values.rbac.create }}
 {{- $name := include "crdguard.fullname" . }}
 {{- $byCrdguard := printf "request.userInfo.username == 'system:serviceaccount:%s:%s'" .Release.Namespace (include "crdguard.serviceAccount" .) }}
-{{- $fences := list }}
+{{- $policies := list }}
 {{- if include "crdguard.keepsReaderRole" . }}
-{{- $fences = append $fences "-reader" }}
+{{- $policies = append $policies "-reader" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -33,7 +33,7 @@ spec:
       expression: >-
         !({{ $byCrdguard }}) || object.metadata.?labels == oldObject.metadata.?labels
 {{- end }}
-{{- $fences = append $fences "-webhooks" }}
+{{- $policies = append $policies "-webhooks" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -81,7 +81,7 @@ spec:
         {{- end }}
         dyn(object.metadata).?finalizers == dyn(oldObject.metadata).?finalizers
 {{- if include "crdguard.keepsCertificate" . }}
-{{- $fences = append $fences "-secret" }}
+{{- $policies = append $policies "-secret" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -105,7 +105,7 @@ spec:
     - message: crdguard's Secret must be Opaque, or Kubernetes could fill it with another account's token
       expression: object.type == 'Opaque'
 {{- end }}
-{{- range $fences }}
+{{- range $policies }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
