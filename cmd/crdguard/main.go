@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/crdguard/crdguard/internal/cli"
+	_ "github.com/crdguard/crdguard/internal/cli/collector/atstart"
 	"github.com/crdguard/crdguard/internal/cli/upgrading"
 )
 

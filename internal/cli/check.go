@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/crdguard/crdguard/internal/cli/collector"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
 )
@@ -47,6 +48,9 @@ from --cluster. Objects of other kinds are counted as skipped.`,
 		}
 		input := crds.input(s, paths)
 		input.OfferFixes = true
+		if len(input.CRDs) > 0 {
+			collector.Tune(collector.ForObjects)
+		}
 		work := func(runner *run.Runner) (err error) {
 			if input.Files, err = fixes.apply(runner, paths, input.Files); err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdguard/crdguard/internal/cli/collector"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/internal/version"
 	"github.com/crdguard/crdguard/pkg/crd"
@@ -43,13 +44,13 @@ func Main(ctx context.Context, args []string, more ...*cobra.Command) int {
 
 // DryRun is "crdguard audit" for the webhook's --dry-run. The arguments do not include that flag.
 func DryRun(ctx context.Context, args []string) int {
+	collector.Tune(collector.ForCRDs)
 	audit := newAudit()
 	audit.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "webhook --dry-run"}
 	return execute(ctx, audit, args)
 }
 
 func execute(ctx context.Context, command *cobra.Command, args []string) int {
-	tuneCollector()
 	// cobra takes nil to mean the process's own arguments.
 	command.SetArgs(append([]string{}, args...))
 	command.SilenceErrors, command.SilenceUsage = true, true

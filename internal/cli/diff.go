@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdguard/crdguard/internal/cli/collector"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
 )
@@ -37,7 +38,7 @@ Supply them with --objects, or read them and the old CRDs with --cluster.`,
 			oldPaths, newPaths = nil, paths
 		}
 		if len(*objects) > 0 {
-			tuneCollectorForText()
+			collector.Tune(collector.ForText)
 		}
 		input := run.DiffInput{Old: s.Find(oldPaths...), New: s.Find(newPaths...), Objects: s.FindAsWritten(*objects...), ObjectPaths: *objects}
 		work := func(runner *run.Runner) error { return runner.Diff(command.Context(), input) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/crdguard/crdguard/internal/cli/collector"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
 )
@@ -31,7 +32,7 @@ Findings go to standard error.`,
 	flags.StringVar(&input.Author.Manager, "field-manager", "kubectl-client-side-apply", "field manager's `name` for the change-cause")
 
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		tuneCollectorForText()
+		collector.Tune(collector.ForText)
 		input.CheckInput, input.Old = crds.input(s, paths), s.FindAsWritten(*old...)
 		layout := s.previewLayout(input.Explain)
 		input.Render = layout.render

@@ -15,6 +15,7 @@ import (
 	"github.com/crdguard/crdguard/internal/cli/render"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
+	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/internal/version"
 	"github.com/crdguard/crdguard/pkg/check"
@@ -122,6 +123,7 @@ func (s *Session) Run(work func(*run.Runner) error, write func(*report.Report) e
 	if err != nil {
 		return err
 	}
+	go celrule.Prepare(options.Release)
 	if s.goTypes, err = s.openSource(); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -42,8 +43,8 @@ func dropDescriptions(definition map[string]any) {
 	}
 }
 
-func dropDescriptionsOfSchema(schema any) {
-	keywords, isMap := schema.(map[string]any)
+func dropDescriptionsOfSchema(value any) {
+	keywords, isMap := value.(map[string]any)
 	if !isMap {
 		return
 	}
@@ -64,7 +65,7 @@ func dropDescriptionsOfSchema(schema any) {
 type loadedCRD struct {
 	mu    sync.Mutex
 	loads int
-	inUse weak.Pointer[crd.CRD]
+	inUse weak.Pointer[schema.CRD]
 
 	// These are set once the result is final.
 	isFinal bool
@@ -79,11 +80,11 @@ func (l *loadedCRD) get(load func() (*crd.CRD, error)) (*crd.CRD, error) {
 		return l.crd, l.err
 	}
 	if decoded := l.inUse.Value(); decoded != nil {
-		return decoded, nil
+		return (*crd.CRD)(schema.NewHandle(decoded)), nil
 	}
 	decoded, err := load()
 	l.loads++
-	l.inUse = weak.Make(decoded)
+	l.inUse = weak.Make(schema.Of(decoded))
 	if decoded == nil || l.loads > 1 {
 		l.isFinal, l.crd, l.err = true, decoded, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/core/jsonvalue"
+	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/crd"
 )
 
@@ -60,7 +61,7 @@ func TestACRDIsLoadedAtMostTwiceAndABrokenOneOnce(t *testing.T) {
 			if wantErr != nil {
 				return nil, wantErr
 			}
-			return new(crd.CRD), nil
+			return (*crd.CRD)(schema.NewHandle(&schema.CRD{})), nil
 		}
 		for range 5 {
 			if decoded, err := kept.get(load); !errors.Is(err, wantErr) || (decoded == nil) != (wantErr != nil) {

@@ -3,6 +3,7 @@ package celrule
 import (
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
 	servercel "k8s.io/apiserver/pkg/cel"
@@ -20,6 +21,9 @@ type celForms struct {
 
 	viewOnce sync.Once
 	view     *view
+
+	// rulesTaken counts the node's rules that a run has begun to compile.
+	rulesTaken atomic.Int64
 }
 
 func formsOf(n *schema.Node) *celForms {

@@ -60,6 +60,13 @@ func (l library) env() *cel.Env {
 	return both.NewExpressionsEnv()
 }
 
+// Prepare builds what compiling the first rule would have to wait for: the environments, and the tables that
+// CEL's parser fills as it meets each piece of syntax. A short run calls it while it reads its input.
+func Prepare(release schema.Release) {
+	_, _ = library{release: release}.env().Parse(`!has(self.a) || self.a.all(x, x.b in ['c'] && (size(x.d) > 0 ? x.d[0] == "e" : x.f != true))`)
+	_, _ = commonEnv() // Planning a rule reports the error.
+}
+
 // compile returns a rule's own expression, which gives a bool, or its messageExpression, which gives a string.
 func compile(r *schema.Rule, source string, result *cel.Type) *Expression {
 	if declType(r.Node) == nil {

@@ -140,14 +140,12 @@ func (e *evaluator) visitItems(list *schema.Node, items []any, old any) {
 }
 
 func (e *evaluator) runRules(n *schema.Node, value, old any) {
+	if len(n.Rules) > 1 && e.runner.Only == nil {
+		e.helpCompile(n)
+	}
 	bound := binding{value: value, old: old}
 	for _, r := range n.Rules {
-		select {
-		case <-e.done:
-			e.stopped = true
-		default:
-		}
-		if e.stopped {
+		if e.mustStop() {
 			return
 		}
 		if e.runner.Only != nil && !e.runner.Only(r) {
@@ -163,6 +161,26 @@ func (e *evaluator) runRules(n *schema.Node, value, old any) {
 			e.runner.Passed(r)
 		}
 	}
+}
+
+// helpCompile compiles those of a node's rules that no other goroutine has taken. The first objects of a kind
+// would otherwise all wait for the same rule.
+func (e *evaluator) helpCompile(n *schema.Node) {
+	taken, count := &formsOf(n).rulesTaken, int64(len(n.Rules))
+	for taken.Load() < count && !e.mustStop() {
+		if next := taken.Add(1) - 1; next < count {
+			Test(n.Rules[next])
+		}
+	}
+}
+
+func (e *evaluator) mustStop() bool {
+	select {
+	case <-e.done:
+		e.stopped = true
+	default:
+	}
+	return e.stopped
 }
 
 // run evaluates without counting where the estimate keeps the expression well below the limit of one call.
