@@ -2,9 +2,10 @@ package pattern
 
 import (
 	"bytes"
-	"encoding/json"
 	"regexp"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MemoryInJSON estimates the bytes that the patterns of a CRD take once they are compiled, those in its rules
@@ -22,13 +23,13 @@ func MemoryInJSON(manifest []byte) int64 {
 	return total
 }
 
-// distinctStrings returns the strings that stand at a key, at any depth.
+// distinctStrings returns the strings that stand at a key, or at a longer one that ends alike, at any depth.
 func distinctStrings(manifest []byte, key string) map[string]bool {
 	values := map[string]bool{}
-	for _, rest := range bytes.Split(manifest, []byte(`"`+key+`":`))[1:] {
-		var value string
-		if bytes.HasPrefix(rest, []byte(`"`)) && json.NewDecoder(bytes.NewReader(rest)).Decode(&value) == nil {
-			values[value] = true
+	// A search that starts with the quote mark would stop at every string.
+	for _, rest := range bytes.Split(manifest, []byte(key+`":`))[1:] {
+		if token, err := jsontext.NewDecoder(bytes.NewBuffer(rest), jsontext.AllowInvalidUTF8(true)).ReadToken(); err == nil && token.Kind() == '"' {
+			values[token.String()] = true
 		}
 	}
 	return values
