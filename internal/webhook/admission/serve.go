@@ -1,7 +1,7 @@
 package admission
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,7 +12,6 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -21,17 +20,21 @@ import (
 
 // serve answers one review through controller-runtime, and counts and times the decision.
 func serve(w http.ResponseWriter, r *http.Request, name string, handler admission.Handler) {
-	// controller-runtime takes any other body for YAML, which can need a hundred times its size in memory.
-	body := bufio.NewReader(r.Body)
-	if start, _ := body.Peek(body.Size()); !utilyaml.IsJSONBuffer(start) {
-		answerUnread(w, r, name, "", admission.Errored(http.StatusBadRequest, errors.New("the body is not an AdmissionReview in JSON")))
+	defer prometheus.NewTimer(durations.WithLabelValues(name)).ObserveDuration()
+	objects, rest, err := setObjectsAside(w, r)
+	if err != nil {
+		status := int32(http.StatusBadRequest)
+		if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {
+			status = http.StatusRequestEntityTooLarge
+		}
+		answerUnread(w, r, name, "", admission.Errored(status, err))
 		return
 	}
-	r.Body = io.NopCloser(body)
+	r.Body = io.NopCloser(bytes.NewReader(rest))
 
-	defer prometheus.NewTimer(durations.WithLabelValues(name)).ObserveDuration()
 	decision := decisionMalformed // unless the review gets as far as the handler
 	webhook := admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+		request.Object, request.OldObject = objects.Object, objects.OldObject
 		response := withoutForceTriggers(handleOrRecover(ctx, handler, request))
 		decision = decisionOf(&response)
 		return response
@@ -65,7 +68,7 @@ func withoutForceTriggers(response admission.Response) admission.Response {
 	return response
 }
 
-// answerUnread answers a review that must not be read into memory, as controller-runtime would read it.
+// answerUnread answers a review that cannot be given to controller-runtime, or has no room in memory.
 func answerUnread(w http.ResponseWriter, r *http.Request, name string, uid types.UID, response admission.Response) {
 	evaluations.WithLabelValues(name, decisionOf(&response)).Inc()
 	response.UID = uid
