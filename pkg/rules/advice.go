@@ -31,6 +31,23 @@ type Advice struct {
 	Fits bool `json:"fits"`
 
 	bounds schema.Bounds
+	// indexOf has each field's place in Bounds.
+	indexOf map[*schema.Node]int
+}
+
+// boundsFor returns those of the bounds that the cost of some terms depends on.
+func (a *Advice) boundsFor(terms []*term) (bounds []Bound) {
+	var indexes []int
+	for n := range byDriver(terms) {
+		if i, isBounded := a.indexOf[n]; isBounded {
+			indexes = append(indexes, i)
+		}
+	}
+	slices.Sort(indexes)
+	for _, i := range indexes {
+		bounds = append(bounds, a.Bounds[i])
+	}
+	return bounds
 }
 
 // Bound is one keyword to set.
@@ -77,13 +94,16 @@ func advise(v *schema.Version, terms []*term, budgets check.Budgets) *Advice {
 			break
 		}
 	}
-	advice := &Advice{Total: sum(terms, f.bounds), bounds: f.bounds}
+	advice := &Advice{Total: sum(terms, f.bounds), bounds: f.bounds, indexOf: map[*schema.Node]int{}}
 	advice.Fits = advice.Total <= budgets.Schema && !slices.ContainsFunc(terms, func(t *term) bool { return t.totalWith(f.bounds) > budgets.Rule })
 	for n, value := range f.bounds {
 		keyword, current := n.Bound()
 		advice.Bounds = append(advice.Bounds, Bound{n.Field(), keyword, value, current, marker(n, keyword, value), v.NodeAt(n), n})
 	}
 	slices.SortFunc(advice.Bounds, func(a, b Bound) int { return cmp.Compare(a.Field, b.Field) })
+	for i, bound := range advice.Bounds {
+		advice.indexOf[bound.node] = i
+	}
 	return advice
 }
 
@@ -183,7 +203,7 @@ func (f *fitter) tightened(current schema.Bounds, drivers []*schema.Node, l leve
 // adopt keeps those of the proposed bounds that the terms need in order to stay within the target. It takes
 // back one new bound after another, and restores it if the cost then rises too far.
 func (f *fitter) adopt(proposed schema.Bounds, drivers []*schema.Node, terms []*term, target uint64) {
-	total := sum(terms, proposed)
+	total, dependingOn := sum(terms, proposed), byDriver(terms)
 	for _, n := range drivers {
 		bound, isProposed := proposed[n]
 		adopted, isAdopted := f.bounds[n]
@@ -191,7 +211,7 @@ func (f *fitter) adopt(proposed schema.Bounds, drivers []*schema.Node, terms []*
 			continue
 		}
 		// Only the terms that depend on the field need a new estimate.
-		affected := dependingOn(n, terms)
+		affected := dependingOn[n]
 		costOfOthers := total - sum(affected, proposed)
 
 		if isAdopted {
@@ -209,9 +229,17 @@ func (f *fitter) adopt(proposed schema.Bounds, drivers []*schema.Node, terms []*
 	maps.Copy(f.bounds, proposed)
 }
 
-// dependingOn returns the terms whose cost depends on the bound of a field.
-func dependingOn(n *schema.Node, terms []*term) []*term {
-	return slices.DeleteFunc(slices.Clone(terms), func(t *term) bool { return !slices.Contains(t.drivers, n) })
+// byDriver has for each field the terms whose cost depends on its bound.
+func byDriver(terms []*term) map[*schema.Node][]*term {
+	index := map[*schema.Node][]*term{}
+	for _, t := range terms {
+		for _, n := range t.drivers {
+			if known := index[n]; len(known) == 0 || known[len(known)-1] != t {
+				index[n] = append(known, t)
+			}
+		}
+	}
+	return index
 }
 
 // floor is the lowest bound that leaves the field's lower bound, its enum and every default valid.

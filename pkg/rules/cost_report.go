@@ -101,10 +101,8 @@ func explainCost(p *pass.Pass, f *check.Finding, v *schema.Version, terms []*ter
 
 	advice := pass.Memo(p, v.Root(), func() *Advice { return advise(v, termsFor(p, v), p.Budgets) })
 	var bounds []string
-	for _, bound := range advice.Bounds {
-		if slices.Contains(drivers, bound.node) {
-			bounds = append(bounds, fmt.Sprintf("%s (%s)", bound, bound.Marker))
-		}
+	for _, bound := range advice.boundsFor(terms) {
+		bounds = append(bounds, fmt.Sprintf("%s (%s)", bound, bound.Marker))
 	}
 	if fitted := sum(terms, advice.bounds); fitted > budget || len(bounds) == 0 {
 		f.Help = "no bounds bring the cost down far enough; simplify the rule, and compare optional fields with has() and not as optionals"

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
@@ -18,7 +17,8 @@ func proposeBounds(f pass.Fault) (proposals []patch.Proposal) {
 	all := termsFor(f.Pass, f.In)
 	terms := all
 	if f.Cause != text.Show([]string{"schema"}) {
-		terms = slices.DeleteFunc(slices.Clone(all), func(t *term) bool { return t.rule != f.Rule() || t.key != f.At[len(f.At)-1] })
+		byPlace := pass.Memo(f.Pass, f.In.Root(), func() map[termPlace][]*term { return indexByPlace(all) })
+		terms = byPlace[termPlace{f.Rule(), f.At[len(f.At)-1]}]
 	}
 	budgets := f.Pass.Budgets
 	atRunTime := check.Budgets{Rule: min(budgets.Rule, celrule.CallCostLimit), Schema: min(budgets.Schema, celrule.RequestCostLimit)}
@@ -31,6 +31,19 @@ func proposeBounds(f pass.Fault) (proposals []patch.Proposal) {
 	return proposals
 }
 
+type termPlace struct {
+	rule *schema.Rule
+	key  string
+}
+
+func indexByPlace(terms []*term) map[termPlace][]*term {
+	index := map[termPlace][]*term{}
+	for _, t := range terms {
+		index[termPlace{t.rule, t.key}] = []*term{t}
+	}
+	return index
+}
+
 type adviceKey struct {
 	root    *schema.Node
 	budgets check.Budgets
@@ -40,11 +53,9 @@ type adviceKey struct {
 func (a *Advice) proposalFor(terms []*term) patch.Proposal {
 	var edits []patch.Edit
 	var bounds, markers []string
-	for _, bound := range a.Bounds {
-		if len(dependingOn(bound.node, terms)) > 0 {
-			edits = append(edits, patch.Edit{At: bound.At.Key(bound.Keyword), Value: bound.Value})
-			bounds, markers = append(bounds, bound.String()), append(markers, bound.Marker)
-		}
+	for _, bound := range a.boundsFor(terms) {
+		edits = append(edits, patch.Edit{At: bound.At.Key(bound.Keyword), Value: bound.Value})
+		bounds, markers = append(bounds, bound.String()), append(markers, bound.Marker)
 	}
 	return patch.Proposal{
 		Description: "set " + strings.Join(bounds, ", "),

@@ -5,6 +5,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/patch"
 	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/pkg/engine"
 )
 
 // Choice says which fixes are to be made.
@@ -30,10 +31,12 @@ func (x *Fixer) All(manifest map[string]any, choice Choice) (fixed []check.Findi
 	for range mostRounds {
 		x.Offer(current, func(f *check.Finding) bool { return f.Fix == nil && !refused[f.Identity()] && choice.Wanted(f) })
 		var batch []check.Finding
+		var taken patch.EditSet
 		for _, f := range current.Findings {
 			isChosen := f.Fix != nil && !refused[f.Identity()] && (f.Fix.Safe || choice.Unsafe(&f))
-			if isChosen && !conflict(EditsOf(batch), f.Fix.Edits) {
+			if isChosen && !taken.Conflicts(f.Fix.Edits) {
 				batch = append(batch, f)
+				taken.Add(f.Fix.Edits...)
 			}
 		}
 		if len(batch) == 0 || x.ctx.Err() != nil {
@@ -57,7 +60,12 @@ func (x *Fixer) makeTogether(before *Reviewed, batch []check.Finding, choice Cho
 	}
 	after := &outcome{Reviewed: x.Review(patch.Apply(before.Manifest, EditsOf(batch)...))}
 	mayBeUnsafe := slices.ContainsFunc(batch, func(f check.Finding) bool { return choice.Unsafe(&f) })
-	if len(unexpected(before.Findings, after.Findings, identities...)) == 0 && (mayBeUnsafe || x.isSafe(before, after)) {
+	left := before.known().unexpected(after.Findings, identities...)
+	if slices.ContainsFunc(before.Findings, func(f check.Finding) bool { return f.Check == engine.SearchLimit.Name }) {
+		// The search now gets to faults that it had not reached. That no fix adds one was shown on its part.
+		left = slices.DeleteFunc(left, func(f check.Finding) bool { return f.Severity < check.Error && !before.known().has(f.Identity()) })
+	}
+	if len(left) == 0 && (mayBeUnsafe || x.isSafe(before, after)) {
 		return after.Reviewed, batch
 	}
 	if len(batch) == 1 || x.ctx.Err() != nil {

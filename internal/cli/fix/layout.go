@@ -2,6 +2,7 @@ package fix
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -25,9 +26,10 @@ var (
 // layout finds the nodes of a syntax tree in its text, whose line ends are as they are in the file.
 type layout struct {
 	text string
-	// lines has the offset at which each starts.
-	lines []int
-	json  bool
+	// characters has the offset of each, and lines the index there at which each line starts. With breaks, the offsets
+	// of the line feeds and carriage returns, they keep a file of one long line as quick to edit as any other.
+	characters, lines, breaks []int
+	json                      bool
 }
 
 func newLayout(text string, json bool) layout {
@@ -36,15 +38,24 @@ func newLayout(text string, json bool) layout {
 	if json {
 		ends = "\r\n"
 	}
-	l := layout{text: text, lines: []int{0}, json: json}
-	for offset := 0; ; {
-		length := strings.IndexAny(text[offset:], ends)
-		if length < 0 {
-			return l
+	l := layout{text: text, characters: make([]int, 0, len(text)), json: json}
+	nextLine := 0
+	for offset, character := range text {
+		if offset == nextLine {
+			l.lines = append(l.lines, len(l.characters))
 		}
-		offset += length + len(lineEndAt(text, offset+length))
-		l.lines = append(l.lines, offset)
+		l.characters = append(l.characters, offset)
+		if character >= ' ' && character < utf8.RuneSelf {
+			continue
+		}
+		if character == '\r' || character == '\n' {
+			l.breaks = append(l.breaks, offset)
+		}
+		if offset >= nextLine && strings.ContainsRune(ends, character) {
+			nextLine = offset + len(lineEndAt(text, offset))
+		}
 	}
+	return l
 }
 
 func lineEndAt(text string, offset int) string {
@@ -59,15 +70,10 @@ func lineEndAt(text string, offset int) string {
 
 // offset turns a line and a column in characters, both from 1, into an offset.
 func (l layout) offset(line, column int) int {
-	if line > len(l.lines) {
+	if line > len(l.lines) || l.lines[line-1]+column > len(l.characters) {
 		return len(l.text)
 	}
-	offset := l.lines[line-1]
-	for range column - 1 {
-		_, size := utf8.DecodeRuneInString(l.text[offset:])
-		offset += size
-	}
-	return offset
+	return l.characters[l.lines[line-1]+max(column, 1)-1]
 }
 
 // start is where a node starts, with its anchor and tag.
@@ -118,12 +124,17 @@ func (l layout) scalarEnd(n *yaml.Node) int {
 	return offset
 }
 
-func (l layout) lineStart(offset int) int { return strings.LastIndexAny(l.text[:offset], "\r\n") + 1 }
+func (l layout) lineStart(offset int) int {
+	if next, _ := slices.BinarySearch(l.breaks, offset); next > 0 {
+		return l.breaks[next-1] + 1
+	}
+	return 0
+}
 
 // lineEnd is where the characters that end an offset's line start.
 func (l layout) lineEnd(offset int) int {
-	if length := strings.IndexAny(l.text[offset:], "\r\n"); length >= 0 {
-		return offset + length
+	if next, _ := slices.BinarySearch(l.breaks, offset); next < len(l.breaks) {
+		return l.breaks[next]
 	}
 	return len(l.text)
 }

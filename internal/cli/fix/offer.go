@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,8 +26,17 @@ type Reviewed struct {
 	CRD      *crd.CRD
 	Findings []check.Finding
 
-	// borrowsFindings is set for a part of a CRD while it has the findings of the whole, which spare most trials its review.
+	// index is nil until a trial needs it.
+	index *known
+	// borrowsFindings is set for a part of a CRD while it has the index of the whole, which spares most trials its review.
 	borrowsFindings bool
+}
+
+func (r *Reviewed) known() *known {
+	if r.index == nil {
+		r.index = newKnown(r.Findings)
+	}
+	return r.index
 }
 
 // Fixer finds the fixes of one CRD. It is not safe for concurrent use.
@@ -89,7 +97,9 @@ func (x *Fixer) offerForCheck(whole *Reviewed, findings []*check.Finding) {
 			candidates = append(candidates, candidate{f, proposals})
 		}
 	}
-	x.offerTogether(whole, candidates)
+	for batch := range slices.Chunk(candidates, mostTriedTogether) {
+		x.offerTogether(whole, batch)
+	}
 	for _, c := range candidates {
 		if c.Fix == nil && x.ctx.Err() == nil {
 			x.offerOne(whole, c)
@@ -158,16 +168,19 @@ func (x *Fixer) passOn(r *Reviewed) *pass.Pass {
 }
 
 func inSharingVersions(c *schema.CRD, edits []patch.Edit) (all []patch.Edit) {
+	var seen patch.EditSet
 	for _, edit := range edits {
-		if slices.ContainsFunc(all, func(other patch.Edit) bool { return reflect.DeepEqual(edit, other) }) {
+		if seen.Has(edit) {
 			continue
 		}
 		all = append(all, edit)
+		seen.Add(edit)
 		place := patch.PlaceOf(edit.At)
 		for i, v := range c.Versions {
 			if place.InSchema && i != place.Version && v.SharesSchema(c.Versions[place.Version]) {
 				edit.At = slices.Replace(slices.Clone(edit.At), 2, 3, strconv.Itoa(i))
 				all = append(all, edit)
+				seen.Add(edit)
 			}
 		}
 	}

@@ -154,6 +154,24 @@ func TestFixesThatAreTriedTogetherKeepTheirOwnVerdicts(t *testing.T) {
 	}
 }
 
+func TestMoreFaultsThanOneSearchReachesAreAllFixed(t *testing.T) {
+	const count = 2500
+	fields := make([]string, count)
+	for i := range fields {
+		fields[i] = fmt.Sprintf("f%d: {type: string, pattern: '^a|b$'}", i)
+	}
+	manifest := fixture.Fragment(t, "{"+strings.Join(fields, ", ")+"}")
+	fixer := fix.New(t.Context(), engine.New(engine.Options{}))
+	isSearchLimit := func(f check.Finding) bool { return f.Check == engine.SearchLimit.Name }
+	if !slices.ContainsFunc(fixer.Review(manifest).Findings, isSearchLimit) {
+		t.Fatal("the search reaches every field")
+	}
+	fixed := fixer.All(manifest, fix.Choice{Wanted: always, Unsafe: always})
+	if left := fixer.Review(patch.Apply(manifest, fix.EditsOf(fixed)...)).Findings; len(fixed) != count || len(left) > 0 {
+		t.Errorf("%d of %d are fixed, and %d findings are left", len(fixed), count, len(left))
+	}
+}
+
 func TestAnEditThatAddsAFindingIsNoFix(t *testing.T) {
 	_, f := offered(t, fixture.Fragment(t, "s: {type: string, default: long, maxLenght: 3}"), "crd-unknown-key")
 	if f.Fix != nil || !strings.Contains(f.Help, "it is not enough to rename maxLenght to maxLength: then the default") {

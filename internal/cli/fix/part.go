@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
@@ -48,7 +49,7 @@ func (x *Fixer) partFor(whole *Reviewed, candidates ...candidate) *Reviewed {
 	key := partKey{whole, text.ShowWhole(manifest)}
 	if x.parts[key] == nil {
 		decoded, _ := x.authoring.Decode(manifest)
-		x.parts[key] = &Reviewed{Manifest: manifest, CRD: decoded, Findings: whole.Findings, borrowsFindings: true}
+		x.parts[key] = &Reviewed{Manifest: manifest, CRD: decoded, index: whole.known(), borrowsFindings: true}
 	}
 	if slices.ContainsFunc(candidates, func(each candidate) bool { return !x.shows(x.parts[key], each.Finding) }) {
 		return whole
@@ -62,15 +63,14 @@ func (x *Fixer) shows(part *Reviewed, f *check.Finding) bool {
 		return false
 	}
 	c, _ := engine.Lookup(f.Check)
-	findings := pass.Memo(x.passOn(part), c, func() []check.Finding {
+	shown := pass.Memo(x.passOn(part), c, func() *known {
 		if c.Run == nil {
 			_, ofDecoding := x.authoring.Decode(part.Manifest)
-			return ofDecoding
+			return newKnown(ofDecoding)
 		}
-		return x.passOn(part).Run(c)
+		return newKnown(x.passOn(part).Run(c))
 	})
-	id := f.Identity()
-	return slices.ContainsFunc(findings, func(other check.Finding) bool { return other.Identity() == id })
+	return shown.has(f.Identity())
 }
 
 // focus is what findings and their edits are about.
@@ -114,15 +114,16 @@ func (about focus) partOf(v *schema.Version) part {
 	p := part{nodes: map[*schema.Node]bool{}, rules: map[*schema.Rule]bool{}}
 	p.keep(v.Root())
 	fields, edited := nodesAt(v, about.fields), nodesAt(v, about.edited)
+	isEdited, holdsField := sets.New(edited...), sets.New(v.Root())
 	for _, n := range fields {
 		p.keep(n)
+		holdsField.Insert(n.Path()...)
 	}
 	p.keepSubresources(v)
 	for _, r := range v.Rules() {
 		isOwn := about.rules[ruleKey{r.Node.Field(), r.Rule}]
-		isInEdited := slices.ContainsFunc(edited, r.Node.Within)
-		isAbove := slices.ContainsFunc(fields, func(n *schema.Node) bool { return n.Within(r.Node) })
-		if !isOwn && !isInEdited && !isAbove || celrule.Test(r).Err != nil {
+		isInEdited := r.Node.Nearest(isEdited.Has) != nil
+		if !isOwn && !isInEdited && !holdsField.Has(r.Node) || celrule.Test(r).Err != nil {
 			continue
 		}
 		test := celsyntax.Analyze(r, celrule.Test(r))
@@ -207,7 +208,7 @@ func (p part) keep(n *schema.Node) {
 
 // hasNestedBranches reports whether an allOf, anyOf, oneOf or not may speak of more than the presence of the node's own fields.
 func hasNestedBranches(n *schema.Node) bool {
-	return slices.ContainsFunc(sample.JunctorFields(n), sample.JunctorsReadValue)
+	return !sample.AsksOnlyPresence(n) && slices.ContainsFunc(sample.JunctorFields(n), sample.JunctorsReadValue)
 }
 
 // cut returns the schema of a field without what the part leaves out, and without descriptions.

@@ -3,8 +3,11 @@ package fix
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/crdguard/crdguard/internal/core/patch"
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/internal/core/text"
 	"github.com/crdguard/crdguard/pkg/check"
 )
 
@@ -14,14 +17,18 @@ type candidate struct {
 	proposals []patch.Proposal
 }
 
+// mostTriedTogether keeps the part of a trial small, since a witness takes longer in a larger one.
+const mostTriedTogether = 64
+
 // offerTogether tries the best proposals for several findings of one check on one copy, which is nearly as quick as trying one.
 // Unless all are then gone and nothing is added, it leaves them to trials of their own.
 func (x *Fixer) offerTogether(whole *Reviewed, candidates []candidate) {
 	var batch []candidate
-	var taken []patch.Edit
+	var taken patch.EditSet
 	for _, c := range candidates {
-		if best := c.proposals[0]; !conflict(taken, best.Edits) && x.canWrite(c.proposals[:1]) {
-			batch, taken = append(batch, candidate{c.Finding, []patch.Proposal{best}}), append(taken, best.Edits...)
+		if best := c.proposals[0]; !taken.Conflicts(best.Edits) && x.canWrite(c.proposals[:1]) {
+			batch = append(batch, candidate{c.Finding, []patch.Proposal{best}})
+			taken.Add(best.Edits...)
 		}
 	}
 	if len(batch) < 2 {
@@ -35,15 +42,22 @@ func (x *Fixer) offerTogether(whole *Reviewed, candidates []candidate) {
 	if after == nil {
 		return
 	}
-	breaks, allEdits := x.breaksOf(part, after), editsOfAll(batch)
-	isOfNone := func(f check.Finding) bool { return !isAbout(&f, allEdits) }
-	if x.ctx.Err() != nil || slices.ContainsFunc(breaks, isOfNone) {
-		return
+	var allEdits patch.EditSet
+	allEdits.Add(editsOfAll(batch)...)
+	// atBreaks has the places of the breaks, and those above them.
+	atBreaks := sets.New[string]()
+	for _, f := range x.breaksOf(part, after) {
+		if !allEdits.Changes(f.At) {
+			return
+		}
+		for length := range len(f.At) + 1 {
+			atBreaks.Insert(text.ShowWhole(f.At[:length]))
+		}
 	}
+	mayBreak := func(edit patch.Edit) bool { return atBreaks.Has(text.ShowWhole(edit.At)) }
 	for _, c := range batch {
-		isOwn := func(f check.Finding) bool { return isAbout(&f, editsOf(c.proposals)) }
-		if x.canWrite(c.proposals) {
-			setFix(c.Finding, c.proposals, !slices.ContainsFunc(breaks, isOwn))
+		if x.ctx.Err() == nil && x.canWrite(c.proposals) {
+			setFix(c.Finding, c.proposals, !slices.ContainsFunc(editsOf(c.proposals), mayBreak))
 		}
 	}
 }
@@ -52,23 +66,31 @@ func (x *Fixer) offerTogether(whole *Reviewed, candidates []candidate) {
 // still have its finding. It returns nil if the trial fails.
 func (x *Fixer) tryTogether(part *Reviewed, batch []candidate) *outcome {
 	var identities []check.Identity
-	for _, c := range batch {
-		identities = append(identities, c.Identity())
+	indexOf := map[check.Identity]int{}
+	var taken patch.EditSet
+	for i, c := range slices.Backward(batch) {
+		identities, indexOf[c.Identity()] = append(identities, c.Identity()), i
 		// Versions that differ may agree in a part.
 		c.proposals[0].Edits = inSharingVersions(schema.Of(part.CRD), c.proposals[0].Edits)
+		taken.Add(c.proposals[0].Edits...)
 	}
 	for range schema.Of(part.CRD).Versions {
 		after := x.outcomeOf(part, editsOfAll(batch))
-		left := unexpected(part.Findings, after.Findings, identities...)
+		left := part.known().unexpected(after.Findings, identities...)
 		if len(left) == 0 {
 			return after
 		}
 		for _, f := range left {
-			i, proposals := slices.Index(identities, f.Identity()), x.propose(after.Reviewed, &f)
-			if i < 0 || len(proposals) == 0 || conflict(editsOfAll(batch), proposals[0].Edits) {
+			i, isOfBatch := indexOf[f.Identity()]
+			if !isOfBatch {
+				return nil
+			}
+			proposals := x.propose(after.Reviewed, &f)
+			if len(proposals) == 0 || taken.Conflicts(proposals[0].Edits) {
 				return nil
 			}
 			batch[i].proposals = append(batch[i].proposals, proposals[0])
+			taken.Add(proposals[0].Edits...)
 		}
 	}
 	return nil
@@ -79,9 +101,4 @@ func editsOfAll(candidates []candidate) (edits []patch.Edit) {
 		edits = append(edits, editsOf(c.proposals)...)
 	}
 	return edits
-}
-
-// isAbout reports whether a finding is at a place that one of the edits changes.
-func isAbout(f *check.Finding, edits []patch.Edit) bool {
-	return slices.ContainsFunc(edits, func(edit patch.Edit) bool { return f.At.Within(edit.At) })
 }

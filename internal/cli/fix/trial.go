@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/core/patch"
@@ -37,8 +36,8 @@ func (x *Fixer) outcomeOf(before *Reviewed, edits []patch.Edit) *outcome {
 	if x.outcomes[key] == nil {
 		x.outcomes[key] = &outcome{Reviewed: x.Review(patch.Apply(before.Manifest, edits...))}
 	}
-	if before.borrowsFindings && !areAmong(x.outcomes[key].Findings, before.Findings) {
-		before.Findings, before.borrowsFindings = x.Review(before.Manifest).Findings, false
+	if before.borrowsFindings && !before.known().covers(x.outcomes[key].Findings) {
+		before.index, before.borrowsFindings = x.Review(before.Manifest).known(), false
 	}
 	return x.outcomes[key]
 }
@@ -52,13 +51,14 @@ func (x *Fixer) try(before *Reviewed, f *check.Finding, first patch.Proposal) (s
 	var firstLeft []check.Finding
 	for range mostRounds {
 		after = x.outcomeOf(before, editsOf(steps))
-		if left = unexpected(before.Findings, after.Findings, f.Identity()); len(left) == 0 {
+		if left = before.known().unexpected(after.Findings, f.Identity()); len(left) == 0 {
 			return steps, after, nil
 		}
 		if firstLeft == nil {
 			firstLeft = left
 		}
 		var more []patch.Proposal
+		var taken patch.EditSet
 		for i := range left {
 			proposals := x.propose(after.Reviewed, &left[i])
 			// The same fault elsewhere takes the same remedy.
@@ -66,8 +66,9 @@ func (x *Fixer) try(before *Reviewed, f *check.Finding, first patch.Proposal) (s
 			if len(proposals) == 0 {
 				return nil, nil, left[i:]
 			}
-			if !conflict(editsOf(more), proposals[choice].Edits) {
+			if !taken.Conflicts(proposals[choice].Edits) {
 				more = append(more, proposals[choice])
+				taken.Add(proposals[choice].Edits...)
 			}
 		}
 		steps = append(steps, more...)
@@ -75,68 +76,12 @@ func (x *Fixer) try(before *Reviewed, f *check.Finding, first patch.Proposal) (s
 	return nil, nil, firstLeft
 }
 
-// areAmong reports whether each of some findings is one of the others, and no more severe.
-func areAmong(some, others []check.Finding) bool {
-	for _, f := range some {
-		id := f.Identity()
-		isIt := func(other check.Finding) bool {
-			return other.Field == f.Field && other.Severity >= f.Severity && other.Identity() == id
-		}
-		if !slices.ContainsFunc(others, isIt) {
-			return false
-		}
-	}
-	return true
-}
-
-func conflict(made, next []patch.Edit) bool {
-	return slices.ContainsFunc(next, func(edit patch.Edit) bool { return slices.ContainsFunc(made, edit.Conflicts) })
-}
-
-// unexpected returns the findings after an edit that it should have removed, has added, or has made more severe.
-func unexpected(before, after []check.Finding, fixed ...check.Identity) (left []check.Finding) {
-	remaining := map[check.Identity]check.Severity{}
-	for i := range before {
-		if id := before[i].Identity(); !slices.Contains(fixed, id) {
-			remaining[id] = max(remaining[id], before[i].Severity)
-		}
-	}
-	var unknown []check.Finding
-	gone := maps.Clone(remaining)
-	for _, f := range after {
-		severity, known := remaining[f.Identity()]
-		delete(gone, f.Identity())
-		if !known {
-			unknown = append(unknown, f)
-		} else if f.Severity > severity {
-			left = append(left, f)
-		}
-	}
-	// A rule's text is a part of the cause of its findings, so one that outlives an edit of the rule has a new identity.
-	renamed := map[check.Identity][]check.Severity{}
-	for id, severity := range gone {
-		id.Cause = ""
-		renamed[id] = append(renamed[id], severity)
-	}
-	for _, f := range unknown {
-		id := f.Identity()
-		id.Cause = ""
-		slices.Sort(renamed[id])
-		if i := slices.IndexFunc(renamed[id], func(severity check.Severity) bool { return severity >= f.Severity }); i >= 0 {
-			renamed[id] = slices.Delete(renamed[id], i, i+1)
-		} else {
-			left = append(left, f)
-		}
-	}
-	return left
-}
-
 // breaksOf returns the errors that crdguard breaking finds in an edit. A refusal that the CRD already had is not the edit's.
 func (x *Fixer) breaksOf(before *Reviewed, after *outcome) []check.Finding {
 	if !after.isCompared {
 		verdict := x.releasing.Review(x.ctx, engine.Request{Phase: engine.Releasing, Old: before.CRD, New: after.CRD, VerdictOnly: true})
 		isHarmless := func(f check.Finding) bool { return f.Severity < check.Error && f.Check != engine.CheckCrashed.Name }
-		after.breaks, after.isCompared = slices.DeleteFunc(unexpected(before.Findings, verdict.Findings), isHarmless), true
+		after.breaks, after.isCompared = slices.DeleteFunc(before.known().unexpected(verdict.Findings), isHarmless), true
 	}
 	return after.breaks
 }

@@ -42,15 +42,33 @@ type Proposal struct {
 
 // Apply returns a manifest with the edits made. It shares with the original, which it leaves as it is, all that they do not touch.
 func Apply(manifest map[string]any, edits ...Edit) map[string]any {
+	var copies copied
 	for _, edit := range edits {
-		manifest, _ = edit.below(manifest, edit.At).(map[string]any)
+		manifest, _ = edit.below(manifest, edit.At, &copies).(map[string]any)
 	}
 	return manifest
 }
 
+// copied says which maps and lists Apply has copied already, and so may change in place.
+type copied struct {
+	isCopy bool
+	below  map[string]*copied
+}
+
+func (c *copied) at(step string) *copied {
+	if c.below == nil {
+		c.below = map[string]*copied{}
+	}
+	if c.below[step] == nil {
+		c.below[step] = &copied{}
+	}
+	return c.below[step]
+}
+
 // below returns a value with the edit made at the end of the steps.
-func (e Edit) below(value any, steps fieldpath.Pointer) any {
+func (e Edit) below(value any, steps fieldpath.Pointer, copies *copied) any {
 	if len(steps) == 0 {
+		*copies = copied{}
 		return e.replacement(value)
 	}
 	if items, isList := value.([]any); isList {
@@ -58,21 +76,27 @@ func (e Edit) below(value any, steps fieldpath.Pointer) any {
 		if err != nil || i < 0 || i >= len(items) {
 			return value
 		}
-		items = slices.Clone(items)
-		items[i] = e.below(items[i], steps[1:])
+		if !copies.isCopy {
+			items, copies.isCopy = slices.Clone(items), true
+		}
+		items[i] = e.below(items[i], steps[1:], copies.at(strconv.Itoa(i)))
 		return items
 	}
-	original, _ := value.(map[string]any)
-	child, found := original[steps[0]]
+	entries, _ := value.(map[string]any)
+	child, found := entries[steps[0]]
 	if e.Op == Remove && !found {
 		return value
 	}
-	entries := make(map[string]any, len(original)+1)
-	maps.Copy(entries, original)
+	if !copies.isCopy {
+		original := entries
+		entries, copies.isCopy = make(map[string]any, len(original)+1), true
+		maps.Copy(entries, original)
+	}
 	if e.Op == Remove && len(steps) == 1 {
 		delete(entries, steps[0])
+		delete(copies.below, steps[0])
 	} else {
-		entries[steps[0]] = e.below(child, steps[1:])
+		entries[steps[0]] = e.below(child, steps[1:], copies.at(steps[0]))
 	}
 	return entries
 }
@@ -86,12 +110,4 @@ func (e Edit) replacement(old any) any {
 		return items
 	}
 	return append(slices.Clip(items), e.Value)
-}
-
-// Conflicts reports whether one of two edits would undo the other, or a part of it.
-func (e Edit) Conflicts(other Edit) bool {
-	if reflect.DeepEqual(e, other) {
-		return false
-	}
-	return e.Op != Append && other.At.Within(e.At) || other.Op != Append && e.At.Within(other.At)
 }
