@@ -200,17 +200,18 @@ func firstKey(object map[string]any) string { return slices.Min(slices.Collect(m
 // Locate returns the place in an object where edits put a node's value.
 func Locate(object map[string]any, n *schema.Node) fieldpath.Pointer {
 	var at fieldpath.Pointer
+	var container any = object
 	for _, step := range n.Path() {
 		key := step.Name
 		if step.Step == schema.Item {
 			key = "0"
 		}
-		container, _ := at.Get(object)
 		entries, _ := container.(map[string]any)
 		if step.Step == schema.MapValue && len(entries) > 0 {
 			key = firstKey(entries)
 		}
 		at = append(at, key)
+		container, _ = fieldpath.Pointer{key}.Get(container)
 	}
 	return at
 }

@@ -1,10 +1,12 @@
 package sample
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/crdguard/crdguard/internal/core/pattern"
 	"github.com/crdguard/crdguard/internal/core/schema"
@@ -64,13 +66,17 @@ func (b *Builder) toMeet(n *schema.Node, branch *structuralschema.NestedValueVal
 
 // branches returns every schema nested in allOf, anyOf, oneOf and not, at any depth.
 func branches(limits *structuralschema.ValueValidation) []*structuralschema.NestedValueValidation {
-	direct := slices.Concat(limits.OneOf, limits.AnyOf, limits.AllOf)
-	if limits.Not != nil {
-		direct = append(direct, *limits.Not)
-	}
 	var all []*structuralschema.NestedValueValidation
-	for i := range direct {
-		all = append(append(all, &direct[i]), branches(&direct[i].ValueValidation)...)
+	add := func(branch *structuralschema.NestedValueValidation) {
+		all = append(append(all, branch), branches(&branch.ValueValidation)...)
+	}
+	for _, junctor := range [][]structuralschema.NestedValueValidation{limits.OneOf, limits.AnyOf, limits.AllOf} {
+		for i := range junctor {
+			add(&junctor[i])
+		}
+	}
+	if limits.Not != nil {
+		add(limits.Not)
 	}
 	return all
 }
@@ -81,17 +87,17 @@ func JunctorFields(n *schema.Node) []*schema.Node {
 	if len(all) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(n.Children), func(child *schema.Node) bool {
-		return !slices.ContainsFunc(all, func(branch *structuralschema.NestedValueValidation) bool {
-			_, constrained := branch.Properties[child.Name]
-			return constrained || slices.Contains(branch.Required, child.Name)
-		})
-	})
+	named := sets.New[string]()
+	for _, branch := range all {
+		named.Insert(branch.Required...).Insert(slices.Collect(maps.Keys(branch.Properties))...)
+	}
+	return slices.DeleteFunc(slices.Clone(n.Children), func(child *schema.Node) bool { return !named.Has(child.Name) })
 }
 
 // JunctorsReadValue reports whether its parent's junctors ask more of a property than to be there or not.
 func JunctorsReadValue(n *schema.Node) bool {
 	return n.Step == schema.Property && slices.ContainsFunc(branches(n.Parent.Limits), func(branch *structuralschema.NestedValueValidation) bool {
-		return !reflect.ValueOf(branch.Properties[n.Name]).IsZero() || len(branch.Enum) > 0
+		property, isNamed := branch.Properties[n.Name]
+		return isNamed && !reflect.ValueOf(property).IsZero() || len(branch.Enum) > 0
 	})
 }
