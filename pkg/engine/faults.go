@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/pkg/check"
@@ -39,6 +41,10 @@ func (e *Engine) newFaults(ctx context.Context, request Request) []check.Finding
 	}
 	oldPass := e.newPass(ctx, request.Old, e.Policy.Budgets)
 	oldPass.SkipIllustrations = true
+	// Whether the search reaches its limit depends on all checks.
+	if found := checksAmong(findings); !found.Has(SearchLimit.Name) {
+		oldPass.Only = found
+	}
 	known := map[check.Identity]check.Severity{}
 	for _, f := range e.faults(oldPass, request) {
 		known[f.Identity()] = f.Severity
@@ -46,6 +52,14 @@ func (e *Engine) newFaults(ctx context.Context, request Request) []check.Finding
 	return slices.DeleteFunc(findings, func(f check.Finding) bool {
 		return known[f.Identity()] >= f.Severity && f.Check != CheckCrashed.Name
 	})
+}
+
+func checksAmong(findings []check.Finding) sets.Set[string] {
+	names := sets.New[string]()
+	for i := range findings {
+		names.Insert(findings[i].Check)
+	}
+	return names
 }
 
 // faults runs every check on the pass's CRD but those for the API server's refusals.
@@ -95,6 +109,9 @@ func (e *Engine) run(p *pass.Pass, checks []*pass.Check) (findings []check.Findi
 	for _, c := range checks {
 		if p.Context.Err() != nil {
 			break
+		}
+		if p.Only != nil && !p.Only.Has(c.Name) {
+			continue
 		}
 		// The server's verdict also gives findings under the names of other checks.
 		if e.Policy.Checks[c.Name] != check.Off || c == validation.Refused {

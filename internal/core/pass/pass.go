@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/crdguard/crdguard/internal/core/celrule"
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/sample"
@@ -28,6 +30,8 @@ type Pass struct {
 	Illustrate check.Severity
 	// SkipIllustrations gives no such finding a witness.
 	SkipIllustrations bool
+	// Only, if it is not nil, names the checks that are wanted.
+	Only sets.Set[string]
 
 	running  *Check
 	findings []*check.Finding
