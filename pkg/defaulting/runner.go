@@ -18,7 +18,8 @@ type defaultRunner struct {
 // schema within its budget: each such rule runs once, so the budget bounds them all.
 func (d *defaultRunner) run(v *schema.Version, n *schema.Node, value any) []schema.Violation {
 	runner := celrule.Runner{Exact: true}
-	if d.cost >= sample.MostCost {
+	// The API server refuses a schema that is over its budget, whatever else is found in it.
+	if d.cost >= sample.MostCost || d.cost >= celrule.RequestCostLimit && !fitsBudget(d.pass, v) {
 		mayRun := fitsBudget(d.pass, v)
 		runner.Only = func(r *schema.Rule) bool {
 			if mayRun && r.Node == n {
