@@ -42,12 +42,16 @@ func BenchmarkHeavySchemas(b *testing.B) {
 	e := engine.New(engine.Options{})
 	for name := range heavySchemas(0) {
 		for _, n := range []int{1000, 4000} {
-			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
+			b.Run(fmt.Sprint(name, "/", n, "/check"), func(b *testing.B) {
+				manifest := fixture.Fragment(b, heavySchemas(n)[name])
+				for b.Loop() {
+					e.Check(fixture.Decode(b, manifest))
+				}
+			})
+			b.Run(fmt.Sprint(name, "/", n, "/diff"), func(b *testing.B) {
 				manifest, old := fixture.Fragment(b, heavySchemas(n)[name]), fixture.Fragment(b, heavySchemas(n - 8)[name])
 				for b.Loop() {
-					c := fixture.Decode(b, manifest)
-					e.Check(c)
-					e.Diff(b.Context(), c, fixture.Decode(b, old), upgrade.Cluster{})
+					e.Diff(b.Context(), fixture.Decode(b, manifest), fixture.Decode(b, old), upgrade.Cluster{})
 				}
 			})
 		}
