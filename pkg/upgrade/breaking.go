@@ -26,10 +26,19 @@ func Breaks(ctx context.Context, old, next *crd.CRD, verdictOnly bool) []check.F
 	}
 	var findings []check.Finding
 	changes := schemadiff.Compare(ctx, r.old, r.next)
+	var groups [][]*schemadiff.Change
+	var firsts []*schemadiff.Change
 	for _, group := range schemadiff.Groups(withoutEchoes(changes)) {
-		if f, breaks := r.breakOf(ctx, group); breaks {
-			findings = append(findings, f)
+		group = slices.DeleteFunc(group, func(c *schemadiff.Change) bool { return !r.mayBreak(c) })
+		if len(group) > 0 {
+			groups, firsts = append(groups, group), append(firsts, group[0])
 		}
+	}
+	if !verdictOnly {
+		r.finder.Share(ctx, firsts)
+	}
+	for _, group := range groups {
+		findings = append(findings, r.breakOf(ctx, group))
 	}
 	if verdictOnly {
 		return findings
@@ -81,15 +90,11 @@ func (r release) removedCRD() check.Finding {
 	return f
 }
 
-// breakOf reports the same change in several versions, if it breaks anything in one of them.
-func (r release) breakOf(ctx context.Context, group []*schemadiff.Change) (check.Finding, bool) {
-	group = slices.DeleteFunc(group, func(c *schemadiff.Change) bool { return !r.mayBreak(c) })
-	if len(group) == 0 {
-		return check.Finding{}, false
-	}
+// breakOf reports the same change in several versions.
+func (r release) breakOf(ctx context.Context, group []*schemadiff.Change) check.Finding {
 	first := group[0]
 	if first.Kind == schemadiff.VersionRemoved || first.Kind == schemadiff.VersionUnserved {
-		return r.removedVersion(group), true
+		return r.removedVersion(group)
 	}
 	mergesDifferently := first.Keyword == schema.ListTypeKeyword || first.Keyword == "x-kubernetes-map-type"
 	for _, c := range group {
@@ -100,7 +105,7 @@ func (r release) breakOf(ctx context.Context, group []*schemadiff.Change) (check
 			f := r.newFinding(breaksObjects, c, group)
 			pass.Attach(&f, witness.Object, witness.Claim)
 			f.Note = describeWitness(&witness.Claim)
-			return f, true
+			return f
 		}
 	}
 
@@ -109,13 +114,13 @@ func (r release) breakOf(ctx context.Context, group []*schemadiff.Change) (check
 	case mergesDifferently && !harmsObjects:
 		f := r.newFinding(breaksClients, first, group)
 		f.Severity, f.Help = check.Warning, ""
-		return f, true
+		return f
 	case harmsObjects || first.Kind == schemadiff.Schema || first.Kind == schemadiff.Default:
 		f := r.newFinding(breakUnproven, first, group)
 		f.Note = "no object was found that this breaks, and it could not be proved that there is none"
-		return f, true
+		return f
 	default:
-		return r.newFinding(breaksClients, first, group), true
+		return r.newFinding(breaksClients, first, group)
 	}
 }
 

@@ -1,6 +1,7 @@
 package verdicts_test
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -31,6 +32,35 @@ func TestWitnessesOfBreaks(t *testing.T) {
 	}
 	if shown, unshown := newServer(t).confirmBreaks(t, pairs); shown < len(pairs) || unshown > 0 {
 		t.Errorf("%d changes gave %d breaks with a witness and %d without", len(pairs), shown, unshown)
+	}
+}
+
+func TestWitnessesThatBreaksShare(t *testing.T) {
+	// changed gives every object hundreds of defaults, beside twelve fields of one schema.
+	changed := func(schema string) map[string]any {
+		var fields []string
+		for i := range 300 {
+			fields = append(fields, fmt.Sprintf("same%d: {type: integer, default: 1}", i))
+		}
+		for i := 0; i < 12 && schema != ""; i++ {
+			fields = append(fields, fmt.Sprintf("changed%d: %s", i, schema))
+		}
+		return fixture.Fragment(t, "{"+strings.Join(fields, ", ")+"}")
+	}
+	s, old := newServer(t), changed("{type: integer, default: 1}")
+	var pairs []releasePair
+	for _, schema := range []string{"", "{type: integer, default: 2}", "{type: integer, default: 1, maximum: 5}", "{type: integer, default: 1, x-kubernetes-validations: [{rule: self < 5}]}"} {
+		pairs = append(pairs, releasePair{old, changed(schema)})
+		witnesses := map[string]bool{}
+		for _, f := range s.engine.Review(t.Context(), engine.Request{Phase: engine.Releasing, Old: s.decode(t, old), New: s.decode(t, changed(schema))}).Findings {
+			witnesses[text.ShowWhole(f.Witness)] = true
+		}
+		if len(witnesses) > 2 {
+			t.Errorf("to %q: twelve breaks have %d witnesses, want at most 2", schema, len(witnesses))
+		}
+	}
+	if shown, unshown := s.confirmBreaks(t, pairs); shown != 12*len(pairs) || unshown > 0 {
+		t.Errorf("got %d breaks with a witness and %d without", shown, unshown)
 	}
 }
 

@@ -28,11 +28,12 @@ type Finder struct {
 	old, next *schema.CRD
 	builders  map[*schema.Version]*sample.Builder
 	work      sample.Work
+	shared    map[*schemadiff.Change]*Witness
 }
 
 // New returns a finder for the changes from old to next.
 func New(old, next *schema.CRD) *Finder {
-	return &Finder{old: old, next: next, builders: map[*schema.Version]*sample.Builder{}}
+	return &Finder{old: old, next: next, builders: map[*schema.Version]*sample.Builder{}, shared: map[*schemadiff.Change]*Witness{}}
 }
 
 func (f *Finder) builder(v *schema.Version) *sample.Builder {
@@ -50,12 +51,10 @@ func (f *Finder) Smallest(v *schema.Version) map[string]any {
 
 // Find returns a witness of one change, or nil.
 func (f *Finder) Find(ctx context.Context, change *schemadiff.Change) *Witness {
-	from, to := f.old.Version(cmp.Or(change.From, change.Version)), f.next.Version(change.Version)
-	if from == nil || to == nil || !from.Structural() || !to.Structural() {
-		return nil
+	s := f.newSearch(change)
+	if s == nil || f.shared[change] != nil {
+		return f.shared[change]
 	}
-	f.work.Renew()
-	s := &search{change: change, from: from, to: to, old: f.builder(from), next: f.builder(to)}
 	plans := s.plans()
 	for _, plan := range plans[:min(len(plans), mostPlansPerChange)] {
 		if ctx.Err() != nil || s.old.Exhausted() {
@@ -66,6 +65,16 @@ func (f *Finder) Find(ctx context.Context, change *schemadiff.Change) *Witness {
 		}
 	}
 	return nil
+}
+
+// newSearch returns nil if the change's versions can hold no object.
+func (f *Finder) newSearch(change *schemadiff.Change) *search {
+	from, to := f.old.Version(cmp.Or(change.From, change.Version)), f.next.Version(change.Version)
+	if from == nil || to == nil || !from.Structural() || !to.Structural() {
+		return nil
+	}
+	f.work.Renew()
+	return &search{change: change, from: from, to: to, old: f.builder(from), next: f.builder(to)}
 }
 
 // search is the search for one change's witness.
