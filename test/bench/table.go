@@ -13,6 +13,8 @@ const mebibyte = 1 << 20
 type target struct {
 	speedUp   float64
 	peakBytes int64
+	// growth is the most that the time may be, as a multiple of the peer's.
+	growth float64
 	// orBusyServer takes busy cores in place of the speed-up, which the API server's cores then limit.
 	orBusyServer bool
 }
@@ -21,7 +23,7 @@ type target struct {
 const busyShare = 0.7
 
 // The table is Markdown, so that it can go into the docs as it is.
-const rowFormat = "| %-22s | %8s | %8s | %8s | %-16s | %9s | %9s | %8s | %-22s |\n"
+const rowFormat = "| %-24s | %8s | %8s | %8s | %-16s | %9s | %9s | %8s | %-22s |\n"
 
 func printHeader(runs int) {
 	fmt.Printf("Median of %d runs. Speed-up is the peer's time over crdguard's.\n\n", runs)
@@ -58,6 +60,9 @@ func (t target) verdict(speedUp float64, ours sample) string {
 	met := true
 	if t.speedUp > 0 {
 		aims, met = append(aims, fmt.Sprintf("%.2gx", t.speedUp)), speedUp >= t.speedUp
+	}
+	if t.growth > 0 {
+		aims, met = append(aims, fmt.Sprintf("%.1f of %g times", 1/speedUp, t.growth)), 1/speedUp <= t.growth
 	}
 	if t.orBusyServer {
 		aims[0] += " or a busy server"

@@ -29,7 +29,7 @@ const (
 	smallCRD = "cel-missing-has-guard/fixed.yaml"
 )
 
-var workloads = []workload{
+var workloads = append([]workload{
 	{"check-one", kubectlValidate, target{speedUp: 3}, func(_ context.Context, in *inputs) []command {
 		return []command{in.crdguard("check", caseFile(smallCRD)), in.kubectlValidate(caseFile(smallCRD))}
 	}},
@@ -98,7 +98,7 @@ var workloads = []workload{
 
 	migrateRoutes(500, target{}),
 	migrateRoutes(10000, target{speedUp: 2, orBusyServer: true, peakBytes: 150 * mebibyte}),
-}
+}, growthWorkloads()...)
 
 func alone(name string, prepare func(context.Context, *inputs) command) workload {
 	return workload{name: name, commands: func(ctx context.Context, in *inputs) []command { return []command{prepare(ctx, in)} }}
