@@ -12,6 +12,7 @@ const module = "github.com/crdguard/crdguard/"
 // The list names what is allowed, so that a new package which writes cannot slip in unlisted.
 var readers = map[string]bool{
 	"internal/cli":              true,
+	"internal/cli/collector":    true,
 	"internal/cli/fix":          true,
 	"internal/cli/gosource":     true,
 	"internal/cli/manifest":     true,

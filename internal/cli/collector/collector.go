@@ -6,46 +6,42 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync"
 	"sync/atomic"
 )
 
-const (
-	// garbagePercent is how much garbage may gather, relative to what is in use. At Go's default of 100,
-	// collecting takes a third of a run.
-	garbagePercent = 400
-	// firstGarbagePercent puts off the first collection until 40 MiB, which a small run never reaches.
-	firstGarbagePercent = 1000
-)
-
-// Room is the memory up to which garbage may gather that freely. Past it, garbage is half of what is in use.
-type Room int64
-
-const (
-	// ForCRDs suits most commands.
-	ForCRDs Room = 448 << 20
-	// ForObjects suits a command that holds only the CRDs of the objects at hand.
-	ForObjects Room = 144 << 20
-	// ForText suits a command whose objects wait in memory as text, which costs a collection little.
-	ForText Room = 96 << 20
-)
+// Setting says how much garbage may gather.
+type Setting struct {
+	// percent is relative to what is in use. At Go's default of 100, collecting takes a third of a run.
+	percent int
+	// firstPercent is that for the first collection, at 4 MiB for each 100. A small run never gets that far.
+	firstPercent int
+	// roomBytes is the memory up to which those hold. Past it, garbage is half of what is in use.
+	roomBytes int64
+}
 
 var (
-	room   atomic.Int64
-	follow sync.Once
+	// ForCRDs suits most commands.
+	ForCRDs = &Setting{percent: 400, firstPercent: 1000, roomBytes: 448 << 20}
+	// ForObjects suits a command that holds only the CRDs of the objects at hand.
+	ForObjects = &Setting{percent: 400, firstPercent: 1000, roomBytes: 144 << 20}
+	// ForText suits a command whose objects wait in memory as text, which costs a collection little.
+	ForText = &Setting{percent: 400, firstPercent: 1000, roomBytes: 96 << 20}
+	// ForWaiting suits a command that waits for an API server, and so gains no time from memory.
+	ForWaiting = &Setting{percent: 100, firstPercent: 100, roomBytes: 448 << 20}
 )
 
-// Tune trades memory for time, within some room. A later call replaces an earlier one.
-func Tune(within Room) {
+var current atomic.Pointer[Setting]
+
+// Tune trades memory for time. A later call replaces an earlier one.
+func Tune(setting *Setting) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	room.Store(int64(within))
-	debug.SetMemoryLimit(int64(within))
-	follow.Do(func() {
-		debug.SetGCPercent(firstGarbagePercent)
+	if current.Swap(setting) == nil {
 		afterEachCollection()
-	})
+	}
+	debug.SetGCPercent(setting.firstPercent)
+	debug.SetMemoryLimit(setting.roomBytes)
 }
 
 // afterEachCollection raises the limit with the live heap. A fixed one would thrash on a large input.
@@ -54,8 +50,9 @@ func afterEachCollection() {
 	runtime.AddCleanup(new(*byte), func(struct{}) {
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
-		debug.SetMemoryLimit(max(room.Load(), int64(live[0].Value.Uint64())*3/2))
-		debug.SetGCPercent(garbagePercent)
+		setting := current.Load()
+		debug.SetGCPercent(setting.percent)
+		debug.SetMemoryLimit(max(setting.roomBytes, int64(live[0].Value.Uint64())*3/2))
 		afterEachCollection()
 	}, struct{}{})
 }

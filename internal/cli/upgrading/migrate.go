@@ -3,13 +3,12 @@ package upgrading
 import (
 	"errors"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crdguard/crdguard/internal/cli"
+	"github.com/crdguard/crdguard/internal/cli/collector"
 	"github.com/crdguard/crdguard/internal/cli/migrate"
 	"github.com/crdguard/crdguard/internal/cli/report"
 	"github.com/crdguard/crdguard/internal/cli/run"
@@ -47,10 +46,7 @@ can be interrupted at any point, and run again.`,
 		if c.Flags().Changed("namespace") {
 			return errors.New("a migration takes the objects of every namespace, so it has no --namespace")
 		}
-		// A migration waits for the API server, so it gains nothing from the memory that other commands trade for time.
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(100)
-		}
+		collector.Tune(collector.ForWaiting)
 		err := c.session.Run(func(runner *run.Runner) error { return c.run(runner, names) }, c.write)
 		// Neither a baseline nor --fail-on makes an unfinished migration pass.
 		if err == nil && slices.ContainsFunc(c.outcomes, func(o *migrate.Outcome) bool { return !o.Finished }) {

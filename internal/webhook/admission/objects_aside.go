@@ -26,9 +26,9 @@ func setObjectsAside(w http.ResponseWriter, r *http.Request) (objects reviewObje
 	var review struct {
 		Request struct {
 			reviewObjects
-			Rest jsontext.Value `json:",embed"`
+			Rest jsontext.Value `json:",embed"` //nolint:staticcheck // The linter knows only the options of encoding/json.
 		} `json:"request"`
-		Rest jsontext.Value `json:",embed"`
+		Rest jsontext.Value `json:",embed"` //nolint:staticcheck // The linter knows only the options of encoding/json.
 	}
 	if err := json.Unmarshal(body.Bytes(), &review, lenient); err != nil {
 		return objects, nil, fmt.Errorf("the body is not an AdmissionReview in JSON: %w", err)

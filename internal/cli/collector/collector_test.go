@@ -1,4 +1,4 @@
-package cli
+package collector
 
 import (
 	"runtime"
@@ -17,9 +17,11 @@ func TestMemoryLimitFollowsTheLiveHeap(t *testing.T) {
 			runtime.GC()
 		}
 	}
-	followLiveHeap()
-	large := make([]byte, roomyBytes)
-	await("rise above a large heap", func(limit int64) bool { return limit >= roomyBytes*3/2 })
+	t.Setenv("GOGC", "")
+	t.Setenv("GOMEMLIMIT", "")
+	Tune(ForText)
+	large := make([]byte, ForText.roomBytes)
+	await("rise above a large heap", func(limit int64) bool { return limit >= ForText.roomBytes*3/2 })
 	runtime.KeepAlive(large)
-	await("fall back", func(limit int64) bool { return limit <= roomyBytes })
+	await("fall back", func(limit int64) bool { return limit <= ForText.roomBytes })
 }
