@@ -20,8 +20,8 @@ func TestMemoryLimitFollowsTheLiveHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	t.Setenv("GOMEMLIMIT", "")
 	Tune(ForText)
-	large := make([]byte, ForText.roomBytes)
-	await("rise above a large heap", func(limit int64) bool { return limit >= ForText.roomBytes*3/2 })
+	large := make([]byte, roomyBytes)
+	await("rise above a large heap", func(limit int64) bool { return limit >= roomyBytes*3/2 })
 	runtime.KeepAlive(large)
-	await("fall back", func(limit int64) bool { return limit <= ForText.roomBytes })
+	await("fall back", func(limit int64) bool { return limit <= roomyBytes })
 }
