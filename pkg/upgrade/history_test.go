@@ -247,6 +247,55 @@ func TestAnInvalidStatusIsAnErrorOnlyIfAWriteFails(t *testing.T) {
 	}
 }
 
+func TestAStatusThatCouldNotChangeIsNotHarmedByANewRequirement(t *testing.T) {
+	const definition = `{subresources: {status: {}}, openAPIV3Schema: {type: object, x-kubernetes-validations: [{rule: "%s"}], properties: {
+		status: {type: object, required: [%s], x-kubernetes-validations: [{rule: "%s"}], properties: {phase: {type: string}, replicas: {type: integer}}}}}}`
+	options := upgrade.Options{Cluster: upgrade.Cluster{Objects: upgrade.Supplied(widgets(t, "status: {phase: Done}"))}}
+	for _, test := range []struct {
+		atRoot, atStatus string
+		want             check.Severity
+	}{
+		{"true", "self == oldSelf", check.Warning},
+		{"true", "!(oldSelf != self)", check.Warning},
+		{"true", "oldSelf.phase != 'Done' || self == oldSelf", check.Warning},
+		{"!has(self.status) || !has(oldSelf.status) || self.status == oldSelf.status", "true", check.Warning},
+		{"true", "true", check.Error},
+		{"true", "oldSelf.phase != 'Failed' || self == oldSelf", check.Error},
+		{"true", "self.phase == 'Retry' || self == oldSelf", check.Error},
+		{"true", "self.phase == oldSelf.phase", check.Error},
+		{"true", "google.protobuf.BoolValue{value: self.phase == 'Retry'} || self == oldSelf", check.Error},
+		{"self.status == oldSelf.status || [self].all(o, o.status.phase == 'Retry')", "true", check.Error},
+	} {
+		before := fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(definition, test.atRoot, "phase", test.atStatus)))
+		after := fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(definition, test.atRoot, "phase, replicas", test.atStatus)))
+		report := upgrade.Review(t.Context(), before, after, options)
+		worst := check.Off
+		for _, f := range report.Findings {
+			worst = max(worst, f.Severity)
+		}
+		if worst != test.want {
+			t.Errorf("with the rules %s and %s: got %s, want a %s", test.atRoot, test.atStatus, lines(report), test.want)
+		}
+	}
+}
+
+func TestATypeInTheUnservedVersionOfAManagerCanBreakServerSideApply(t *testing.T) {
+	const object = "metadata: {name: w, uid: u, managedFields: [{apiVersion: example.com/%s}]}\nspec: {size: 1.5}"
+	withType := func(name string) *crd.CRD {
+		return decode(t, versions(version("v1", "", "properties: {size: {type: "+name+"}}"), version("v2", "served storage", "properties: {size: {type: number}}")))
+	}
+	for _, test := range []struct {
+		manager, newType string
+		fails            bool
+	}{{"v1", "string", true}, {"v1", "object", true}, {"v1", "integer", false}, {"v2", "string", false}} {
+		cluster := upgrade.Cluster{Objects: views{"v2": fmt.Sprintf(object, test.manager)}}
+		report := upgrade.Review(t.Context(), withType("number"), withType(test.newType), upgrade.Options{Cluster: cluster})
+		if fails := strings.Contains(lines(report), "would fail server-side apply"); fails != test.fails || errorsOf(report) != "" {
+			t.Errorf("%+v: got %s", test, lines(report))
+		}
+	}
+}
+
 func TestExamplesOfANewVersionAreNoReasonToDenyIt(t *testing.T) {
 	const size, zone = "properties: {size: {type: integer}}", "properties: {zone: {type: string}}"
 	old := fixture.Decode(t, fixture.Fragment(t, versions(version("v1", "served storage", size))))

@@ -60,7 +60,7 @@ func (t transition) refusals() (found []damage) {
 			}
 			onlyStatusIsInvalid := op == createAgain && onlyAboutStatus(refusal.ErrStatus.Details)
 			// Like any field that is made immutable, the status can still be written as it is.
-			isImmutable := op == writeStatus && t.after[v.name][label].ok() && strings.HasSuffix(refusal.Error(), "failed rule: self == oldSelf")
+			isImmutable := op == writeStatus && t.after[v.name][keepStatus].ok() && strings.HasSuffix(refusal.Error(), "failed rule: self == oldSelf")
 			if isImmutable && t.before[v.name] == nil {
 				continue
 			}

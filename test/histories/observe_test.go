@@ -11,6 +11,9 @@ const (
 	readScale       operation = "a scale read"
 	createAgain     operation = "creating it again"
 	serverSideApply operation = "server-side apply"
+
+	// keepStatus only tells why writeStatus fails.
+	keepStatus operation = "a write of the same status"
 )
 
 var operations = []operation{read, label, removeFinalizer, writeStatus, readScale, createAgain, serverSideApply}
@@ -39,6 +42,7 @@ func (s *server) observe(d definition, name string) observation {
 		got[serverSideApply] = s.apply(v, name, "probe", s.widget(v, labelled, nil), true)
 		if view["status"] != nil {
 			got[writeStatus] = s.patchStatus(v, name, object{heartbeat: int64(99)}, true)
+			got[keepStatus] = s.patchStatus(v, name, object{}, true)
 		}
 		if v.scale != nil {
 			got[readScale] = s.get(v, name, "scale")

@@ -65,6 +65,12 @@ func Parts(e ast.Expr) []ast.Expr {
 			parts = append(parts, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
 		}
 		return parts
+	case ast.StructKind:
+		var parts []ast.Expr
+		for _, entry := range e.AsStruct().Fields() {
+			parts = append(parts, entry.AsStructField().Value())
+		}
+		return parts
 	case ast.ComprehensionKind:
 		loop := e.AsComprehension()
 		return []ast.Expr{loop.IterRange(), loop.AccuInit(), loop.LoopStep(), loop.Result()}

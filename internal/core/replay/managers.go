@@ -61,7 +61,7 @@ func (r *Replay) removedManagers(object map[string]any) (impacts []Impact) {
 }
 
 // brokenApply finds the managers' versions that cannot hold the object any more. Server-side apply converts
-// the object to each of them without pruning it, and fails on a field that is not declared.
+// the object to each of them without pruning it, and fails on a field that is not declared or has another type.
 func (c *comparison) brokenApply(ctx context.Context, managers []string) (impacts []Impact) {
 	old, next := c.before.server.CRD, c.after.server.CRD
 	if next.ConvertsByWebhook() || old.ConvertsByWebhook() || len(c.through) == 0 || len(old.Served()) == 0 {
@@ -71,21 +71,58 @@ func (c *comparison) brokenApply(ctx context.Context, managers []string) (impact
 		if old.Version(name) == nil || next.Version(name) == nil {
 			continue
 		}
-		undeclared := c.after.undeclaredIn(ctx, c.through[0], next.Version(name))
-		if len(undeclared) > 0 && len(c.before.undeclaredIn(ctx, schemadiff.Preferred(old), old.Version(name))) == 0 {
-			field, _ := c.through[0].Root().Follow(undeclared[0])
-			impacts = append(impacts, Impact{Outcome: ApplyFails, Operation: Apply, Version: name, Path: field.Steps()})
+		misfit := c.after.misfitIn(ctx, c.through[0], next.Version(name))
+		if misfit != nil && c.before.misfitIn(ctx, schemadiff.Preferred(old), old.Version(name)) == nil {
+			impacts = append(impacts, *misfit)
 		}
 	}
 	return impacts
 }
 
-// undeclaredIn returns the fields that the object has through one version, and that another does not declare.
-func (s *side) undeclaredIn(ctx context.Context, through, other *schema.Version) []fieldpath.Pointer {
+// misfitIn returns the first field that the object has through one version, and that another cannot hold. It is nil if all fit.
+func (s *side) misfitIn(ctx context.Context, through, other *schema.Version) *Impact {
 	view := s.read(ctx, through)
-	if view == nil || through.SharesSchema(other) || other.Root().EffectOn(view) != schema.MayPrune {
+	if view == nil || through.SharesSchema(other) {
 		return nil
 	}
-	undeclared, _ := other.Root().Prune(runtime.DeepCopyJSON(view))
-	return undeclared
+	impact := &Impact{Outcome: ApplyFails, Operation: Apply, Version: other.Name}
+	if other.Root().EffectOn(view) == schema.MayPrune {
+		if undeclared, _ := other.Root().Prune(runtime.DeepCopyJSON(view)); len(undeclared) > 0 {
+			field, _ := through.Root().Follow(undeclared[0])
+			impact.Path = field.Steps()
+			return impact
+		}
+	}
+	// In a served version, a value of another type already shows as a refusal.
+	if other.Served {
+		return nil
+	}
+	for _, violation := range other.Root().Violations(view) {
+		if value, _ := violation.At.Get(view); violation.Keyword == "type" && !appliesAs(value, violation.Node) {
+			impact.Path, impact.Keyword = violation.Node.Steps(), violation.Keyword
+			return impact
+		}
+	}
+	return nil
+}
+
+// appliesAs reports whether server-side apply takes a value for a field's type. It is less strict than validation.
+func appliesAs(value any, field *schema.Node) bool {
+	if field.Type == "" && !field.XIntOrString {
+		return true
+	}
+	switch value.(type) {
+	case nil:
+		return true
+	case map[string]any:
+		return field.Type == "object"
+	case []any:
+		return field.Type == "array"
+	case string:
+		return field.Type == "string" || field.XIntOrString
+	case bool:
+		return field.Type == "boolean" || field.XIntOrString
+	default:
+		return field.Type == "integer" || field.Type == "number" || field.XIntOrString
+	}
 }

@@ -31,6 +31,9 @@ func (c *comparison) refusals(ctx context.Context) (impacts []Impact) {
 
 func (c *comparison) refusalsOf(ctx context.Context, operation Operation, v *schema.Version) (impacts []Impact) {
 	violations := c.after.try(ctx, operation, v).violations
+	if len(violations) > 0 && operation == UpdateStatus && c.after.works(ctx, Read, v) && c.statusWasImmutable(ctx, v) {
+		violations = c.after.writeSameStatus(ctx, v, c.after.read(ctx, v)).violations
+	}
 	if len(violations) == 0 {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/crdguard/crdguard/internal/core/celrule"
+	"github.com/crdguard/crdguard/internal/core/jsonvalue"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/internal/core/schemadiff"
 )
@@ -49,22 +50,7 @@ const mostValuesOfCheapObject = 1000
 // skipSameRules lets the new CRD accept the object without running the rules that cannot refuse it anew.
 func (c *comparison) skipSameRules() {
 	r := c.replay
-	if len(r.same) > 0 && (!r.addsRules || countValues(c.after.stored) <= mostValuesOfCheapObject) {
+	if len(r.same) > 0 && (!r.addsRules || jsonvalue.Count(c.after.stored) <= mostValuesOfCheapObject) {
 		c.after.rulesToPass = &celrule.Runner{Only: func(rule *schema.Rule) bool { return !r.same[rule] }}
 	}
-}
-
-func countValues(value any) int {
-	count := 1
-	switch container := value.(type) {
-	case map[string]any:
-		for _, element := range container {
-			count += countValues(element)
-		}
-	case []any:
-		for _, item := range container {
-			count += countValues(item)
-		}
-	}
-	return count
 }

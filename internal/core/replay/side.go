@@ -9,7 +9,6 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/apiserver"
 	"github.com/crdguard/crdguard/internal/core/celrule"
-	"github.com/crdguard/crdguard/internal/core/fieldpath"
 	"github.com/crdguard/crdguard/internal/core/schema"
 )
 
@@ -226,41 +225,6 @@ func withNewLabel(view map[string]any) map[string]any {
 	}
 	labels[replayLabel], metadata["labels"] = "true", labels
 	return object
-}
-
-// updateStatus stands for a controller's write, which changes some field of the status. So ratcheting
-// forgives what is below the status, and not what the status as a whole breaks.
-func (s *side) updateStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
-	if view["status"] == nil {
-		return succeeded
-	}
-	unchanged := s.try(ctx, Update, v)
-	if v.HasStatus() {
-		unchanged = attemptOf(v, s.server.UpdateStatus(ctx, view, s.stored))
-	}
-	violations := slices.Clone(unchanged.violations)
-	for _, violation := range s.try(ctx, RestoreStatus, v).violations {
-		needsOldSelf := violation.Rule != nil && celrule.Test(violation.Rule).UsesOldSelf
-		if slices.Equal(violation.At, status) && !needsOldSelf {
-			violations = append(violations, violation)
-		}
-	}
-	return &attempt{violations: violations}
-}
-
-var status = fieldpath.Pointer{"status"}
-
-func (s *side) restoreStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
-	if view["status"] == nil {
-		return succeeded
-	}
-	if !v.HasStatus() {
-		created := slices.Clone(s.try(ctx, Create, v).violations)
-		return &attempt{violations: slices.DeleteFunc(created, func(violation schema.Violation) bool { return !violation.At.Within(status) })}
-	}
-	bare := maps.Clone(view)
-	delete(bare, "status")
-	return attemptOf(v, s.server.UpdateStatus(ctx, view, bare))
 }
 
 func (s *side) readScale(ctx context.Context, v *schema.Version) *attempt {
