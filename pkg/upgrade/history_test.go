@@ -68,6 +68,7 @@ func TestClustersWithAHistory(t *testing.T) {
 		zoneDefault  = "properties: {size: {type: integer}, zone: {type: string, default: a}}"
 		immutable    = ", x-kubernetes-validations: [{rule: self == oldSelf}]"
 		readsZone    = ", x-kubernetes-validations: [{rule: self.zone == oldSelf.zone}]"
+		frozen       = ", x-kubernetes-validations: [{rule: self.size > oldSelf.size}]"
 		managedZone  = "metadata: {name: w, uid: u, managedFields: [{apiVersion: example.com/v1, fieldsV1: {'f:spec': {'f:zone': {}}}}]}\n"
 		managedTwice = "metadata: {name: w, managedFields: [{apiVersion: example.com/v1}, {apiVersion: example.com/v2}]}\n"
 	)
@@ -106,6 +107,15 @@ func TestClustersWithAHistory(t *testing.T) {
 			versions(version("v1", "served storage", zoneDefault), version("v2", "served", size)),
 			versions(version("v1", "served storage", zone), version("v2", "served", size)),
 			[]string{"v1"}, views{"v1": named + "spec: {zone: b}"}, "",
+		},
+		"an object that could not be written would have lost the value to the storage version anyway": {
+			versions(version("v1", "served", zone+frozen), version("v2", "served storage", size)),
+			versions(version("v1", "served", zone), version("v2", "served storage", size)),
+			[]string{"v1", "v2"}, views{"v1": named + "spec: {size: 1, zone: a}", "v2": named + "spec: {size: 1}"}, "",
+		},
+		"an empty object says something by being there": {
+			versions(version("v1", "served storage", "properties: {disk: {type: object, "+size+"}}")), versions(version("v1", "served storage", size)),
+			nil, views{"v1": named + "spec: {disk: {}}"}, "upgrade-data-lost spec.disk",
 		},
 		"the preferred version goes, and kubectl falls back on one that lacks a field": {
 			versions(version("v1", "served storage", zone), version("v2", "served", size), version("v3", "served", zone)),
@@ -292,6 +302,22 @@ func TestATypeInTheUnservedVersionOfAManagerCanBreakServerSideApply(t *testing.T
 		report := upgrade.Review(t.Context(), withType("number"), withType(test.newType), upgrade.Options{Cluster: cluster})
 		if fails := strings.Contains(lines(report), "would fail server-side apply"); fails != test.fails || errorsOf(report) != "" {
 			t.Errorf("%+v: got %s", test, lines(report))
+		}
+	}
+}
+
+func TestARatchetedFaultDoesNotHideANewRuleOnTheStatus(t *testing.T) {
+	const definition = `{subresources: %s, openAPIV3Schema: {type: object, properties: {
+		spec: {type: object, required: [zone], properties: {zone: {type: string}}},
+		status: {type: object, x-kubernetes-validations: [{rule: "%s"}], properties: {phase: {type: string, enum: [Ready]}, replicas: {type: integer}}}}}}`
+	for _, subresources := range []string{"{}", "{status: {}}"} {
+		for _, object := range []string{"spec: {}\nstatus: {phase: Ready}", "spec: {zone: a}\nstatus: {phase: Old}"} {
+			before := fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(definition, subresources, "true")))
+			after := fixture.Decode(t, fixture.Fragment(t, fmt.Sprintf(definition, subresources, "has(self.replicas)")))
+			report := upgrade.Review(t.Context(), before, after, upgrade.Options{Cluster: upgrade.Cluster{Objects: views{"v1": named + object}}})
+			if errorsOf(report) != "upgrade-object-invalid status.replicas" {
+				t.Errorf("%q with the subresources %s: got %s, want an error at the status", object, subresources, lines(report))
+			}
 		}
 	}
 }

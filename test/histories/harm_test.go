@@ -55,12 +55,14 @@ func (t transition) refusals() (found []damage) {
 			}
 			workedHere := slices.ContainsFunc(t.predecessors(v), func(old *version) bool { return t.before[old.name][op].ok() })
 			worksNowhere := t.before.worksSomewhere(op) && !t.after.worksSomewhere(op)
+			if op == writeStatus && !t.hasImmutableStatus(v) && slices.ContainsFunc(t.next.served(), t.hasImmutableStatus) {
+				worksNowhere = false
+			}
 			if !workedHere && !worksNowhere {
 				continue
 			}
 			onlyStatusIsInvalid := op == createAgain && onlyAboutStatus(refusal.ErrStatus.Details)
-			// Like any field that is made immutable, the status can still be written as it is.
-			isImmutable := op == writeStatus && t.after[v.name][keepStatus].ok() && strings.HasSuffix(refusal.Error(), "failed rule: self == oldSelf")
+			isImmutable := op == writeStatus && t.hasImmutableStatus(v)
 			if isImmutable && t.before[v.name] == nil {
 				continue
 			}
@@ -71,6 +73,12 @@ func (t transition) refusals() (found []damage) {
 		}
 	}
 	return found
+}
+
+// hasImmutableStatus reports whether the status, like any field that is made immutable, can still be written as it is.
+func (t transition) hasImmutableStatus(v *version) bool {
+	refusal := t.after[v.name][writeStatus].refusal
+	return refusal != nil && t.after[v.name][keepStatus].ok() && strings.HasSuffix(refusal.Error(), "failed rule: self == oldSelf")
 }
 
 func onlyAboutStatus(details *metav1.StatusDetails) bool {
@@ -143,14 +151,18 @@ func (l leaf) isDefaultOf(v *version) bool {
 	return false
 }
 
-func (l leaf) isEmpty() bool {
-	return l.value == nil || asObject(l.value) != nil || asList(l.value) != nil
+// isEmptyIn reports whether the leaf is null, or an empty list or map. An object with fixed fields says something by being there.
+func (l leaf) isEmptyIn(v *version) bool {
+	schema := field(v.schema, l.path...)
+	hasFixedFields := schema["type"] == "object" && schema["additionalProperties"] == nil && schema[preserveKeyword] == nil
+	return l.value == nil || asList(l.value) != nil || asObject(l.value) != nil && !hasFixedFields
 }
 
 func (t transition) loss(l leaf, how string) damage {
 	isOldDefault := slices.ContainsFunc(t.old, l.isDefaultOf)
+	isEmpty := slices.ContainsFunc(t.old, func(v *version) bool { return l.isKeptBy(v) && l.isEmptyIn(v) })
 	return damage{
-		serious: l.path[0] != "status" && !l.isEmpty() && !isOldDefault,
+		serious: l.path[0] != "status" && !isEmpty && !isOldDefault,
 		text:    fmt.Sprintf("%s: %s = %v %s", t.name, strings.Join(l.path, "."), l.value, how),
 	}
 }

@@ -101,6 +101,9 @@ func (c *comparison) wasErasedBefore(ctx context.Context, v, shownIn *schema.Ver
 		if written == nil && !c.replay.old.ConvertsByWebhook() {
 			// The write was refused. What counts is whether it would have kept the value.
 			written = c.before.read(ctx, through)
+			if storage := c.replay.old.Storage(); written != nil && storage != nil {
+				written = c.before.readOther(ctx, written, storage)
+			}
 		}
 		if written == nil {
 			return false // A webhook is taken to have kept everything.

@@ -21,12 +21,14 @@ func (s *side) updateStatus(ctx context.Context, v *schema.Version, view map[str
 	}
 	violations := slices.Clone(s.writeSameStatus(ctx, v, view).violations)
 	for _, violation := range s.try(ctx, RestoreStatus, v).violations {
-		needsOldSelf := violation.Rule != nil && celrule.Test(violation.Rule).UsesOldSelf
-		if slices.Equal(violation.At, status) && !needsOldSelf {
+		if slices.Equal(violation.At, status) && violation.Rule == nil {
 			violations = append(violations, violation)
 		}
 	}
-	return &attempt{violations: violations}
+	// A fault that ratcheting would forgive keeps a restore from running any rule.
+	field := v.Root().Property("status")
+	runner := celrule.Runner{Only: func(r *schema.Rule) bool { return r.Node == field && !celrule.Test(r).UsesOldSelf }}
+	return &attempt{violations: append(violations, runner.RunContext(ctx, v.Root(), view, nil)...)}
 }
 
 func (s *side) writeSameStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
