@@ -306,6 +306,18 @@ func TestATypeInTheUnservedVersionOfAManagerCanBreakServerSideApply(t *testing.T
 	}
 }
 
+func TestRepeatedItemsBreakServerSideApplyThroughANewVersion(t *testing.T) {
+	const tags = "properties: {tags: {type: array, x-kubernetes-list-type: set, items: {type: string}}}"
+	old, next := versions(version("v1", "served storage", tags)), versions(version("v1", "served storage", tags), version("v2", "served", tags))
+	for items, want := range map[string]bool{"[a, a]": true, "[a, b]": false} {
+		cluster := upgrade.Cluster{Objects: views{"v1": "metadata: {name: w, managedFields: [{apiVersion: example.com/v1}]}\nspec: {tags: " + items + "}"}}
+		report := upgrade.Review(t.Context(), decode(t, old), decode(t, next), upgrade.Options{Cluster: cluster})
+		if strings.Contains(lines(report), "would fail server-side apply") != want || errorsOf(report) != "" {
+			t.Errorf("%s: got %s", items, lines(report))
+		}
+	}
+}
+
 func TestARatchetedFaultDoesNotHideANewRuleOnTheStatus(t *testing.T) {
 	const definition = `{subresources: %s, openAPIV3Schema: {type: object, properties: {
 		spec: {type: object, required: [zone], properties: {zone: {type: string}}},

@@ -86,6 +86,8 @@ func (u *update) advice(c *replay.Change, impact *replay.Impact) string {
 		return "upgrade with crdguard apply, which migrates the objects first, or keep the version with served: false"
 	case impact.Operation == replay.Apply && impact.Keyword == "type":
 		return fmt.Sprintf("give %s the type in %s that it has in the served versions", impact.Path, impact.Version)
+	case impact.Operation == replay.Apply && impact.Keyword == schema.ListTypeKeyword:
+		return fmt.Sprintf("remove the repeated items from %s in those objects first", impact.Path)
 	case impact.Operation == replay.Apply:
 		return fmt.Sprintf("declare %s in %s too", impact.Path, impact.Version)
 	case impact.Outcome == replay.LosesData:

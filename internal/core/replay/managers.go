@@ -61,7 +61,8 @@ func (r *Replay) removedManagers(object map[string]any) (impacts []Impact) {
 }
 
 // brokenApply finds the managers' versions that cannot hold the object any more. Server-side apply converts
-// the object to each of them without pruning it, and fails on a field that is not declared or has another type.
+// the object to each of them without pruning it, and fails on a field that is not declared or has another type, and on
+// repeated items in a set or a keyed list.
 func (c *comparison) brokenApply(ctx context.Context, managers []string) (impacts []Impact) {
 	old, next := c.before.server.CRD, c.after.server.CRD
 	if next.ConvertsByWebhook() || old.ConvertsByWebhook() || len(c.through) == 0 || len(old.Served()) == 0 {
@@ -82,23 +83,27 @@ func (c *comparison) brokenApply(ctx context.Context, managers []string) (impact
 // misfitIn returns the first field that the object has through one version, and that another cannot hold. It is nil if all fit.
 func (s *side) misfitIn(ctx context.Context, through, other *schema.Version) *Impact {
 	view := s.read(ctx, through)
-	if view == nil || through.SharesSchema(other) {
+	if view == nil || through == other {
 		return nil
 	}
 	impact := &Impact{Outcome: ApplyFails, Operation: Apply, Version: other.Name}
-	if other.Root().EffectOn(view) == schema.MayPrune {
+	if through.SharesSchema(other) {
+		other = through // What is known of it spares the rest.
+	} else if other.Root().EffectOn(view) == schema.MayPrune {
 		if undeclared, _ := other.Root().Prune(runtime.DeepCopyJSON(view)); len(undeclared) > 0 {
 			field, _ := through.Root().Follow(undeclared[0])
 			impact.Path = field.Steps()
 			return impact
 		}
 	}
-	// In a served version, a value of another type already shows as a refusal.
-	if other.Served {
+	if other.Served && s.surelyAccepts(ctx, other) {
 		return nil
 	}
-	for _, violation := range other.Root().Violations(view) {
-		if value, _ := violation.At.Get(view); violation.Keyword == "type" && !appliesAs(value, violation.Node) {
+	for _, violation := range other.Root().ViolationsContext(ctx, view) {
+		// In a served version, a value of another type already shows as a refusal.
+		value, _ := violation.At.Get(view)
+		hasOtherType := !other.Served && violation.Keyword == "type" && !appliesAs(value, violation.Node)
+		if hasOtherType || violation.Keyword == schema.ListTypeKeyword {
 			impact.Path, impact.Keyword = violation.Node.Steps(), violation.Keyword
 			return impact
 		}
