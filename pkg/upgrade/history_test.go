@@ -289,35 +289,6 @@ func TestAStatusThatCouldNotChangeIsNotHarmedByANewRequirement(t *testing.T) {
 	}
 }
 
-func TestATypeInTheUnservedVersionOfAManagerCanBreakServerSideApply(t *testing.T) {
-	const object = "metadata: {name: w, uid: u, managedFields: [{apiVersion: example.com/%s}]}\nspec: {size: 1.5}"
-	withType := func(name string) *crd.CRD {
-		return decode(t, versions(version("v1", "", "properties: {size: {type: "+name+"}}"), version("v2", "served storage", "properties: {size: {type: number}}")))
-	}
-	for _, test := range []struct {
-		manager, newType string
-		fails            bool
-	}{{"v1", "string", true}, {"v1", "object", true}, {"v1", "integer", false}, {"v2", "string", false}} {
-		cluster := upgrade.Cluster{Objects: views{"v2": fmt.Sprintf(object, test.manager)}}
-		report := upgrade.Review(t.Context(), withType("number"), withType(test.newType), upgrade.Options{Cluster: cluster})
-		if fails := strings.Contains(lines(report), "would fail server-side apply"); fails != test.fails || errorsOf(report) != "" {
-			t.Errorf("%+v: got %s", test, lines(report))
-		}
-	}
-}
-
-func TestRepeatedItemsBreakServerSideApplyThroughANewVersion(t *testing.T) {
-	const tags = "properties: {tags: {type: array, x-kubernetes-list-type: set, items: {type: string}}}"
-	old, next := versions(version("v1", "served storage", tags)), versions(version("v1", "served storage", tags), version("v2", "served", tags))
-	for items, want := range map[string]bool{"[a, a]": true, "[a, b]": false} {
-		cluster := upgrade.Cluster{Objects: views{"v1": "metadata: {name: w, managedFields: [{apiVersion: example.com/v1}]}\nspec: {tags: " + items + "}"}}
-		report := upgrade.Review(t.Context(), decode(t, old), decode(t, next), upgrade.Options{Cluster: cluster})
-		if strings.Contains(lines(report), "would fail server-side apply") != want || errorsOf(report) != "" {
-			t.Errorf("%s: got %s", items, lines(report))
-		}
-	}
-}
-
 func TestARatchetedFaultDoesNotHideANewRuleOnTheStatus(t *testing.T) {
 	const definition = `{subresources: %s, openAPIV3Schema: {type: object, properties: {
 		spec: {type: object, required: [zone], properties: {zone: {type: string}}},

@@ -93,6 +93,7 @@ func onlyAboutStatus(details *metav1.StatusDetails) bool {
 type leaf struct {
 	path  []string
 	value any
+	view  object
 }
 
 func leavesOf(view object) []leaf {
@@ -106,7 +107,7 @@ func leavesOf(view object) []leaf {
 			visit(asObject(value)[key], slices.Concat(path, []string{key})...)
 		}
 		if len(asList(value))+len(asObject(value)) == 0 {
-			leaves = append(leaves, leaf{path, value})
+			leaves = append(leaves, leaf{path, value, view})
 		}
 	}
 	for _, part := range []string{"spec", "status"} {
@@ -143,7 +144,9 @@ func (l leaf) isIn(view object) bool {
 func (l leaf) isDefaultOf(v *version) bool {
 	for depth := range len(l.path) + 1 {
 		if fallback, found := field(v.schema, l.path[:depth]...)["default"]; found {
-			if value, found := valueAt(fallback, l.path[depth:]); found && reflect.DeepEqual(value, l.value) {
+			holder, _ := valueAt(l.view, l.path[:depth])
+			isOtherList := len(asList(holder)) != len(asList(fallback))
+			if value, found := valueAt(fallback, l.path[depth:]); found && reflect.DeepEqual(value, l.value) && !isOtherList {
 				return true
 			}
 		}

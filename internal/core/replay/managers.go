@@ -72,9 +72,14 @@ func (c *comparison) brokenApply(ctx context.Context, managers []string) (impact
 		if old.Version(name) == nil || next.Version(name) == nil {
 			continue
 		}
-		misfit := c.after.misfitIn(ctx, c.through[0], next.Version(name))
-		if misfit != nil && c.before.misfitIn(ctx, schemadiff.Preferred(old), old.Version(name)) == nil {
-			impacts = append(impacts, *misfit)
+		for _, v := range c.through {
+			workedThrough := func(earlier *schema.Version) bool {
+				return earlier != nil && c.before.misfitIn(ctx, earlier, old.Version(name)) == nil
+			}
+			misfit := c.after.misfitIn(ctx, v, next.Version(name))
+			if misfit != nil && (workedThrough(servedVersion(old, v.Name)) || v == c.through[0] && workedThrough(schemadiff.Preferred(old))) {
+				impacts = addOnce(impacts, *misfit)
+			}
 		}
 	}
 	return impacts
@@ -90,10 +95,14 @@ func (s *side) misfitIn(ctx context.Context, through, other *schema.Version) *Im
 	if through.SharesSchema(other) {
 		other = through // What is known of it spares the rest.
 	} else if other.Root().EffectOn(view) == schema.MayPrune {
-		if undeclared, _ := other.Root().Prune(runtime.DeepCopyJSON(view)); len(undeclared) > 0 {
-			field, _ := through.Root().Follow(undeclared[0])
-			impact.Path = field.Steps()
-			return impact
+		undeclared, _ := other.Root().Prune(runtime.DeepCopyJSON(view))
+		for _, at := range undeclared {
+			// To server-side apply, an object that declares no field may hold any.
+			if parent, _ := other.Root().Follow(at); len(parent.Properties) > 0 {
+				field, _ := through.Root().Follow(at)
+				impact.Path = field.Steps()
+				return impact
+			}
 		}
 	}
 	if other.Served && s.surelyAccepts(ctx, other) {
