@@ -12,6 +12,7 @@ import (
 	"github.com/crdguard/crdguard/internal/core/pass"
 	"github.com/crdguard/crdguard/internal/core/schema"
 	"github.com/crdguard/crdguard/test/fixture"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 var conditions = []string{
@@ -45,7 +46,7 @@ func validValues(n *schema.Node) (valid []map[string]any) {
 
 func TestProofsAgreeWithTryingEveryValue(t *testing.T) {
 	const fields = "mode: {type: string, enum: [A, B, C]}, size: {type: integer, minimum: 0, maximum: 2}, ready: {type: boolean}"
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(seeded.First+1, 2))
 	counts := map[string]int{}
 	for range 400 {
 		fragment := "{type: object, properties: {" + fields + "}, " + validations(randomRule(random, 3), randomRule(random, 2), randomRule(random, 2)) + "}"

@@ -16,22 +16,17 @@ import (
 
 	"github.com/crdguard/crdguard/internal/cluster"
 	"github.com/crdguard/crdguard/test/controlplane"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 // sideBySide is how many histories run at once. They spend most of their time waiting for the API server.
 const sideBySide = 16
 
-func setting(t *testing.T, variable, fallback string) uint64 {
-	t.Helper()
-	value, err := strconv.ParseUint(cmp.Or(os.Getenv(variable), fallback), 10, 64)
-	if err != nil {
-		t.Fatalf("%s: %v", variable, err)
-	}
-	return value
-}
-
 func TestAnUpdateIsDeniedExactlyIfItDoesHarm(t *testing.T) {
-	count, first := setting(t, "CRDGUARD_HISTORIES", "16"), setting(t, "CRDGUARD_FIRST_SEED", "0")
+	count, err := strconv.ParseUint(cmp.Or(os.Getenv("CRDGUARD_HISTORIES"), "16"), 10, 64)
+	if err != nil {
+		t.Fatalf("CRDGUARD_HISTORIES: %v", err)
+	}
 	// A watch cache would be built again for each version after each update.
 	plane := controlplane.New(t, controlplane.Options{APIServerFlags: []string{"--watch-cache=false"}})
 	config := dynamic.ConfigFor(plane.Config)
@@ -55,7 +50,7 @@ func TestAnUpdateIsDeniedExactlyIfItDoesHarm(t *testing.T) {
 		group    errgroup.Group
 	)
 	group.SetLimit(sideBySide)
-	for seed := first; seed < first+count; seed++ {
+	for seed := seeded.First; seed < seeded.First+count; seed++ {
 		h := &history{
 			server: server{ctx: t.Context(), api: api, group: fmt.Sprintf("seed%d.example.com", seed)},
 			dice:   newDice(seed), cluster: reader, release: release,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/cli/manifest"
 	"github.com/crdguard/crdguard/internal/core/patch"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 func set(at string, value any) patch.Edit {
@@ -88,7 +89,7 @@ func anyMap(depth int) *rapid.Generator[map[string]any] {
 }
 
 func TestRewriteReachesAnyValuesInAnyStyle(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		have := map[string]any{"kind": "Kept", "spec": anyMap(3).Draw(t, "have")}
 		want := map[string]any{"kind": "Kept", "spec": anyMap(3).Draw(t, "want")}
 		var node yaml.Node

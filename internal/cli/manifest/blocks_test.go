@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/crdguard/crdguard/internal/core/fieldpath"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 func pointersIn(value any, at fieldpath.Pointer) []fieldpath.Pointer {
@@ -55,7 +56,7 @@ func TestPlacesInFilesAreThoseOfTheWholeTree(t *testing.T) {
 	if corpus := os.Getenv("CRDGUARD_CORPUS"); corpus != "" {
 		paths = append(paths, filepath.Join(corpus, "crds"))
 	}
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(seeded.First+1, 2))
 	for _, document := range decodeFiles(t, must(Find(paths, nil))).Documents {
 		pointers := pointersIn(document.Object, nil)
 		for range 3 {

@@ -14,6 +14,7 @@ import (
 	"github.com/crdguard/crdguard/pkg/engine"
 	"github.com/crdguard/crdguard/test/conversion"
 	"github.com/crdguard/crdguard/test/fixture"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 func TestEachManagerKeepsItsFields(t *testing.T) {
@@ -43,7 +44,7 @@ func TestEachManagerKeepsItsFields(t *testing.T) {
 		return paths
 	}
 
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		before := rapid.SliceOfN(entry, 1, 8).Draw(t, "entries")
 		after, err := managers.Updated(before)
 		if err != nil || managedfields.ValidateManagedFields(after) != nil || managers.AreStale(after) {

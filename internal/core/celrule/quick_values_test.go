@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/crdguard/crdguard/internal/core/schema"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 const quickCRD = `
@@ -95,7 +96,7 @@ func TestQuickValuesGiveTheResultErrorAndCostOfTheAPIServers(t *testing.T) {
 		if !quick.onlyReadsFields {
 			t.Errorf("%s does not get quick values", source)
 		}
-		rapid.Check(t, func(t *rapid.T) {
+		seeded.Check(t, func(t *rapid.T) {
 			value, old := anyValueOf(t, r.Node), anyValueOf(t, r.Node)
 			outcome := func(e *Expression) string {
 				runner := Runner{Exact: true}

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/crdguard/crdguard/internal/core/mutation"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 // state is a workload in few words. The zero value is a Deployment with no annotations.
@@ -190,7 +191,7 @@ func TestSummary(t *testing.T) {
 
 // TestAnyHistory sends a workload through any series of writes, each stored as mutated.
 func TestAnyHistory(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		current := state{kind: rapid.SampledFrom([]string{"Deployment", "StatefulSet", "DaemonSet"}).Draw(t, "kind")}
 		var stored object
 		for range 30 {

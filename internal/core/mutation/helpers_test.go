@@ -1,7 +1,6 @@
 package mutation_test
 
 import (
-	"flag"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -26,12 +25,4 @@ func applied(original object, result mutation.Result) object {
 	edited := runtime.DeepCopyJSON(original)
 	result.Apply(edited)
 	return edited
-}
-
-// TestMain fixes the seed, which -rapid.seed still overrides.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
 }

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"pgregory.net/rapid"
+
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 var anyEdits = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Edit {
@@ -18,7 +20,7 @@ var anyEdits = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Edit {
 }), 1, 6)
 
 func TestASetAnswersAsItsEditsDoOneByOne(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		made := anyEdits.Draw(t, "made")
 		var set EditSet
 		set.Add(made...)
@@ -34,7 +36,7 @@ func TestASetAnswersAsItsEditsDoOneByOne(t *testing.T) {
 }
 
 func TestEditsTogetherGiveWhatTheyDoInTurnAndChangeNoInput(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		manifest := map[string]any{"a": map[string]any{"b": []any{"text"}}, "b": []any{map[string]any{"a": "text"}}}
 		edits := anyEdits.Draw(t, "edits")
 		inputs := []any{manifest}

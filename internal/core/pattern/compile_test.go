@@ -11,6 +11,8 @@ import (
 
 	"k8s.io/kube-openapi/pkg/validation/validate"
 	"pgregory.net/rapid"
+
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 func heavy(i int) string { return fmt.Sprintf(`^[\p{L}\p{Z}\p{N}_.:/=+@]{1,%d}$`, 200+i) }
@@ -77,7 +79,7 @@ func TestMemoryInJSON(t *testing.T) {
 
 func TestTheLeanFormAndTheShapeAgreeWithRegexp(t *testing.T) {
 	parts := []string{"a", "b", "ab", "^", "$", "|", "*", "+", "?", "{2}", "{0,2}", "(a|^b)", "(b$)", "(a*|b)", "[ab]", ".", `\b`, "(?i)", "(?m)"}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		source := strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 6).Draw(t, "parts"), "")
 		compiled, err := regexp.Compile(source)
 		if Valid(source) != (err == nil) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/crdguard/crdguard/internal/core/roundtrip"
 	"github.com/crdguard/crdguard/test/fixture"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 const properties = `
@@ -61,7 +62,7 @@ func TestCompare(t *testing.T) {
 
 func TestOnlyAMissingItemOfASetIsALoss(t *testing.T) {
 	root := fixture.Schema(t, fixture.Fragment(t, properties)).Storage().Root()
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var tags []any
 		for _, tag := range rapid.SliceOfN(rapid.StringMatching(`[a-c]{0,2}`), 1, 8).Draw(t, "tags") {
 			tags = append(tags, tag)

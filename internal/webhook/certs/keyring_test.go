@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 const (
@@ -58,7 +60,7 @@ func TestRotationTakesThreeSteps(t *testing.T) {
 
 // Replicas and API servers each lag by at most one settled step, so any mix of their views must verify.
 func TestEveryViewSinceTheLastSettledOneVerifies(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		now := time.Now()
 		ring := stepped(t, keyring{}, rotation{now: now})
 		views := []keyring{ring}

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/crdguard/crdguard/pkg/check"
+	"github.com/crdguard/crdguard/test/seeded"
 )
 
 func TestTheAPIServerPassesOnEveryWarningWhole(t *testing.T) {
@@ -29,7 +30,7 @@ func TestTheAPIServerPassesOnEveryWarningWhole(t *testing.T) {
 			Affected: &check.Affected{Count: 9, Examples: []string{text.Draw(t, "object")}},
 		}
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		warnings := Warnings(text.Draw(t, "name"), rapid.SliceOfN(finding, 1, 20).Draw(t, "findings"))
 		if !strings.Contains(warnings[0], "some-check]") {
 			t.Errorf("no finding is shown: %q", warnings[0])
@@ -95,7 +96,7 @@ func TestADeniedDeletionFirstWarnsWhoeverAskedForNone(t *testing.T) {
 
 func TestNoArrangementOfWordsTriggersFlux(t *testing.T) {
 	words := rapid.SliceOf(rapid.SampledFrom([]string{"is", "this", "immutable", "field", " ", "\n", "\t", "\f", "-"}))
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		answer := WithoutForceTriggers(strings.Join(words.Draw(t, "words"), ""))
 		if ssaerrors.IsImmutableError(errors.New(answer)) {
 			t.Errorf("Flux matches %q", answer)
