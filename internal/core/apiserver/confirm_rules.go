@@ -189,7 +189,7 @@ func withRules(n *schema.Node, chosen []*schema.Rule) *structuralschema.Structur
 	}
 	for _, child := range n.Children {
 		matters := func(r *schema.Rule) bool { return r.Node.Within(child) || n.Within(r.Node) }
-		if n.Step == schema.Item && slices.Contains(n.Parent.XListMapKeys, child.Name) || slices.ContainsFunc(chosen, matters) {
+		if identifiesParent(child) || slices.ContainsFunc(chosen, matters) {
 			s.Properties[child.Name] = *withRules(child, chosen)
 		}
 	}
@@ -200,4 +200,17 @@ func withRules(n *schema.Node, chosen []*schema.Rule) *structuralschema.Structur
 		s.AdditionalProperties = &structuralschema.StructuralOrBool{Structural: withRules(n.MapValue, chosen), Bool: true}
 	}
 	return &s
+}
+
+// identifiesParent reports whether a field is a key of a list's item or a part of a resource's identity. The former pairs
+// items with old ones, and the latter decides what rules see of metadata.
+func identifiesParent(n *schema.Node) bool {
+	switch parent := n.Parent; {
+	case parent.Step == schema.Item && slices.Contains(parent.Parent.XListMapKeys, n.Name):
+		return true
+	case parent.IsObjectMeta():
+		return n.Name == "name" || n.Name == "generateName"
+	default:
+		return parent.IsResource() && (n.Name == "apiVersion" || n.Name == "kind" || n.Name == "metadata")
+	}
 }

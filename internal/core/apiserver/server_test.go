@@ -3,6 +3,7 @@ package apiserver_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -99,6 +100,40 @@ func TestMetadata(t *testing.T) {
 }
 
 // A quadratic validator takes from minutes to hours on each of these, and so runs into the tests' time limit.
+func TestRulesSeeOnlyTheNamesOfEmbeddedMetadataUnlessTheIdentityIsDeclared(t *testing.T) {
+	const (
+		template = `template: {type: object, x-kubernetes-embedded-resource: true, properties: {%s metadata: {type: object, x-kubernetes-validations: [{rule: "%s"}],
+			properties: {name: {type: string}, generateName: {type: string},
+			labels: {type: object, additionalProperties: {type: string}, x-kubernetes-validations: [{rule: "%s"}]}}}}}`
+		identity = "apiVersion: {type: string}, kind: {type: string},"
+	)
+	for _, test := range []struct{ declared, onMetadata, onLabels, refusal string }{
+		{"", "true", "size(self) == 0", ""},
+		{"", "has(self.labels)", "true", "rule compile error"},
+		{"", "self.name != 'a'", "true", "failed rule: self.name != 'a'"},
+		{identity, "true", "size(self) == 0", "failed rule: size(self) == 0"},
+		{identity, "has(self.labels)", "true", ""},
+	} {
+		c := fixture.Schema(t, fixture.Fragment(t, fmt.Sprintf(template, test.declared, test.onMetadata, test.onLabels)))
+		for _, unconfirmed := range []bool{false, true} {
+			object := fixture.Widget("w", fixture.Parse(t, "template: {apiVersion: v1, kind: Pod, metadata: {name: a, labels: {app: a}}}"))
+			got := apiserver.Server{CRD: c, Unconfirmed: unconfirmed}.Create(t.Context(), object)
+			if got.Refused() != (test.refusal != "") || !unconfirmed && !strings.Contains(fmt.Sprint(got.Errors), test.refusal) {
+				t.Errorf("%+v, unconfirmed %t: refused %t with %v", test, unconfirmed, got.Refused(), got.Errors)
+			}
+		}
+	}
+}
+
+func TestAKeyedListWithOneItemThatIsNoObject(t *testing.T) {
+	c := fixture.Schema(t, fixture.Fragment(t, `ports: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
+		items: {type: object, required: [name], properties: {name: {type: string}}}}`))
+	got := apiserver.Server{CRD: c}.Create(t.Context(), fixture.Widget("w", fixture.Parse(t, "ports: [1]")))
+	if !strings.Contains(fmt.Sprint(got.Errors), "must be an object for an array of list-type map") {
+		t.Errorf("got %v", got.Errors)
+	}
+}
+
 func TestAnObjectWithManyInvalidItems(t *testing.T) {
 	const count = 100_000
 	items, keys := make([]any, count), map[string]any{}

@@ -66,13 +66,24 @@ func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schem
 	if slices.ContainsFunc(v.Rules(), (*schema.Rule).RunsWithoutOld) && s.breaksRule(ctx, v, request, nil) {
 		return false
 	}
-	if !v.HasStatus() || request["status"] == nil || !hasConstraintsAcrossParts(root) {
+	if _, hasStatus := request["status"]; !hasStatus || !v.HasStatus() {
+		return true
+	}
+	// The first write of a status has the status's default for its oldSelf.
+	if status := root.Property("status"); status != nil && status.HasDefault() && hasTransitionRule(v, status) {
+		return false
+	}
+	if !hasConstraintsAcrossParts(root) {
 		return true
 	}
 	// A create drops the status.
 	bare := maps.Clone(request)
 	delete(bare, "status")
 	return len(root.ViolationsContext(ctx, bare)) == 0 && !s.breaksRule(ctx, v, bare, nil)
+}
+
+func hasTransitionRule(v *schema.Version, within *schema.Node) bool {
+	return slices.ContainsFunc(v.Rules(), func(r *schema.Rule) bool { return r.Node.Within(within) && celrule.Test(r).UsesOldSelf })
 }
 
 // hasConstraintsAcrossParts reports whether a root has a constraint that may tie the status to the rest of the object.

@@ -64,3 +64,16 @@ func TestShortcutsAgreeWithTheWholeWay(t *testing.T) {
 		t.Errorf("only %d objects took the shortcut", accepted)
 	}
 }
+
+func TestTheShortcutLeavesTheseStatusesToTheWholeWay(t *testing.T) {
+	for definition, status := range map[string]any{
+		"required: [status], properties: {status: {type: object, nullable: true}}":                                                                              nil,
+		"properties: {status: {type: object, default: {phase: New}, properties: {phase: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}}}}": map[string]any{"phase": "Done"},
+	} {
+		c := fixture.Schema(t, fixture.Fragment(t, "{subresources: {status: {}}, openAPIV3Schema: {type: object, "+definition+"}}"))
+		object := storedWidget("v1", map[string]any{"status": status})
+		if (apiserver.Server{CRD: c}).SurelyAccepts(t.Context(), object, c.Versions[0]) {
+			t.Errorf("%s: the status %v is taken to pass every write", definition, status)
+		}
+	}
+}

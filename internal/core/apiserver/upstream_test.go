@@ -97,26 +97,9 @@ func TestCompilationAndCostAgreeWithUpstream(t *testing.T) {
 
 func compareRules(t *testing.T, n *schema.Node, s *apiextensions.JSONSchemaProps, context *servervalidation.CELSchemaContext) {
 	t.Helper()
-	if info, err := context.TypeInfo(); len(n.Rules) > 0 && err == nil {
-		results, err := cel.Compile(info.Schema, info.DeclType, celrule.CallCostLimit,
-			environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()), cel.NewExpressionsEnvLoader())
-		for i, r := range n.Rules {
-			refused := err != nil || results[i].Program == nil
-			if got := celrule.Test(r).Err != nil || celrule.Test(r).TooNew != nil; got != refused {
-				t.Fatalf("%s: refused = %t (%v), want %t", r.Rule, got, celrule.Test(r).Err, refused)
-			}
-			if refused {
-				continue
-			}
-			want := results[i]
-			if context.MaxCardinality != nil {
-				want.MaxCardinality = *context.MaxCardinality
-			}
-			cost, _ := celrule.Estimate(r, celrule.Test(r), nil)
-			if runs, _ := celrule.Runs(r, nil); cost != want.MaxCost || runs != want.MaxCardinality || celrule.Test(r).UsesOldSelf != want.UsesOldSelf {
-				t.Errorf("%s at %s: cost %d and %d runs, want %d and %d", r.Rule, n.Field(), cost, runs, want.MaxCost, want.MaxCardinality)
-			}
-		}
+	// Like the API server, this asks for no other node's type: that can panic.
+	if len(n.Rules) > 0 {
+		compareOwnRules(t, n, context)
 	}
 	for _, child := range n.Children {
 		below := s.Properties[child.Name]
@@ -127,6 +110,33 @@ func compareRules(t *testing.T, n *schema.Node, s *apiextensions.JSONSchemaProps
 	}
 	if n.MapValue != nil {
 		compareRules(t, n.MapValue, s.AdditionalProperties.Schema, context.ChildAdditionalPropertiesContext(s.AdditionalProperties.Schema))
+	}
+}
+
+func compareOwnRules(t *testing.T, n *schema.Node, context *servervalidation.CELSchemaContext) {
+	t.Helper()
+	info, err := context.TypeInfo()
+	if err != nil {
+		return
+	}
+	results, err := cel.Compile(info.Schema, info.DeclType, celrule.CallCostLimit,
+		environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()), cel.NewExpressionsEnvLoader())
+	for i, r := range n.Rules {
+		refused := err != nil || results[i].Program == nil
+		if got := celrule.Test(r).Err != nil || celrule.Test(r).TooNew != nil; got != refused {
+			t.Fatalf("%s: refused = %t (%v), want %t", r.Rule, got, celrule.Test(r).Err, refused)
+		}
+		if refused {
+			continue
+		}
+		want := results[i]
+		if context.MaxCardinality != nil {
+			want.MaxCardinality = *context.MaxCardinality
+		}
+		cost, _ := celrule.Estimate(r, celrule.Test(r), nil)
+		if runs, _ := celrule.Runs(r, nil); cost != want.MaxCost || runs != want.MaxCardinality || celrule.Test(r).UsesOldSelf != want.UsesOldSelf {
+			t.Errorf("%s at %s: cost %d and %d runs, want %d and %d", r.Rule, n.Field(), cost, runs, want.MaxCost, want.MaxCardinality)
+		}
 	}
 }
 

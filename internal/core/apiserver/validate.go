@@ -26,7 +26,7 @@ func (w *write) validate(ctx context.Context) ([]schema.Violation, field.ErrorLi
 	v.add(lists, v.listTypeErrors)
 
 	if v.rulesAreSkipped() {
-		if !w.server.Unconfirmed && len(w.version.Rules()) > 0 {
+		if !w.server.Unconfirmed && celrule.RunsAny(w.version.Root()) {
 			v.errors = append(v.errors, field.Invalid(nil, nil, rulesSkipped))
 		}
 	} else {

@@ -22,6 +22,9 @@ type celForms struct {
 	viewOnce sync.Once
 	view     *view
 
+	narrowOnce sync.Once
+	narrow     *narrowMetadata
+
 	// rulesTaken counts the node's rules that a run has begun to compile.
 	rulesTaken atomic.Int64
 }

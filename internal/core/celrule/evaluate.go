@@ -51,7 +51,7 @@ func (runner *Runner) RunContext(ctx context.Context, n *schema.Node, value, old
 	e.visit(n, value, old)
 	if e.spent > RequestCostLimit/2 && e.spent != e.counted {
 		// The estimates of the uncounted rules come near the limit, so only their real cost can tell.
-		e = evaluator{runner: runner, exact: true, done: ctx.Done()}
+		e = evaluator{runner: runner, top: n, exact: true, done: ctx.Done()}
 		e.visit(n, value, old)
 	}
 	return schema.SortViolations(e.broken)
@@ -68,7 +68,7 @@ func (runner *Runner) Evaluate(r *schema.Rule, expression *Expression, value, ol
 }
 
 func (runner *Runner) start(n *schema.Node, values ...any) evaluator {
-	e := evaluator{runner: runner, exact: runner.Exact, extent: smallestExtent}
+	e := evaluator{runner: runner, top: n, exact: runner.Exact, extent: smallestExtent}
 	if runner.Exact {
 		return e
 	}
@@ -92,6 +92,7 @@ func (runner *Runner) start(n *schema.Node, values ...any) evaluator {
 type evaluator struct {
 	fieldpath.Trail
 	runner  *Runner
+	top     *schema.Node
 	done    <-chan struct{}
 	exact   bool
 	extent  extent
@@ -105,10 +106,18 @@ func (e *evaluator) visit(n *schema.Node, value, old any) {
 	if value == nil || e.stopped {
 		return
 	}
-	e.runRules(n, value, old)
+	// A run that starts at metadata, as on its default, has the declared type.
+	var narrow *narrowMetadata
+	if n != e.top {
+		narrow = narrowed(n)
+	}
+	e.runRules(n, narrow, value, old)
 	object, _ := value.(map[string]any)
 	oldObject, _ := old.(map[string]any)
 	for _, below := range n.WithRules {
+		if narrow.hides(below) {
+			continue
+		}
 		switch below.Step {
 		case schema.Item:
 			items, _ := value.([]any)
@@ -139,7 +148,7 @@ func (e *evaluator) visitItems(list *schema.Node, items []any, old any) {
 	}
 }
 
-func (e *evaluator) runRules(n *schema.Node, value, old any) {
+func (e *evaluator) runRules(n *schema.Node, narrow *narrowMetadata, value, old any) {
 	if len(n.Rules) > 1 && e.runner.Only == nil {
 		e.helpCompile(n)
 	}
@@ -149,6 +158,10 @@ func (e *evaluator) runRules(n *schema.Node, value, old any) {
 			return
 		}
 		if e.runner.Only != nil && !e.runner.Only(r) {
+			continue
+		}
+		if err := narrow.compileError(r); err != nil {
+			e.broken = append(e.broken, schema.Violation{Node: n, At: e.Pointer(), Keyword: schema.RuleKeyword, Rule: r, Err: err})
 			continue
 		}
 		if Test(r).UsesOldSelf && old == nil && !r.RunsWithoutOld() {

@@ -103,7 +103,11 @@ func (c *validator) visitObject(n *Node, object map[string]any) {
 }
 
 func hasDuplicates(n *Node, items []any) bool {
-	if len(items) < 2 || n.ListType() == "atomic" {
+	if len(items) == 0 || n.ListType() == "atomic" {
+		return false
+	}
+	// The API server reports an item of a keyed list that is no object along with the duplicates.
+	if _, isObject := items[0].(map[string]any); len(items) == 1 && (isObject || n.ListType() == "set") {
 		return false
 	}
 	list := &structuralschema.StructuralOrBool{Structural: &structuralschema.Structural{Extensions: n.Extensions}}
