@@ -195,7 +195,7 @@ func (t transition) lossesOnWrite() (found []damage) {
 			predecessors = append(predecessors, t.old.served()[0])
 		}
 		for _, old := range predecessors {
-			for _, l := range leavesOf(t.before[old.name][label].body) {
+			for _, l := range t.keptByLabel(old) {
 				wasShown := slices.ContainsFunc(t.old.served(), func(shown *version) bool { return l.isIn(t.before.view(shown)) })
 				comesBack := l.isDefaultOf(t.next.storage())
 				if written != nil && wasShown && !comesBack && !l.isIn(written) {
@@ -205,6 +205,14 @@ func (t transition) lossesOnWrite() (found []damage) {
 		}
 	}
 	return found
+}
+
+// keptByLabel returns what a label kept under the old CRD or, if it was refused, would have kept.
+func (t transition) keptByLabel(old *version) []leaf {
+	if written := t.before[old.name][label].body; written != nil {
+		return leavesOf(written)
+	}
+	return slices.DeleteFunc(leavesOf(t.before.view(old)), func(l leaf) bool { return !l.isKeptBy(t.old.storage()) })
 }
 
 // strandedManagers finds an object whose managedFields name only versions that the update removes.

@@ -79,7 +79,7 @@ func (r review) outcome() outcome {
 
 // limitBehind returns the limit that explains damage which was admitted, or is empty.
 func (r review) limitBehind(t transition, d damage, warned bool) outcome {
-	isOnlyInvalid := d.operation == createAgain || d.operation == readScale || d.operation == writeStatus
+	isOnlyInvalid := d.operation == createAgain || d.operation == readScale || d.operation == writeStatus || d.operation == keepStatus
 	switch {
 	case t.showsHiddenValue():
 		return hiddenValue

@@ -8,15 +8,13 @@ const (
 	label           operation = "a label"
 	removeFinalizer operation = "removing a finalizer"
 	writeStatus     operation = "a status write"
+	keepStatus      operation = "a write of the same status"
 	readScale       operation = "a scale read"
 	createAgain     operation = "creating it again"
 	serverSideApply operation = "server-side apply"
-
-	// keepStatus only tells why writeStatus fails.
-	keepStatus operation = "a write of the same status"
 )
 
-var operations = []operation{read, label, removeFinalizer, writeStatus, readScale, createAgain, serverSideApply}
+var operations = []operation{read, label, removeFinalizer, writeStatus, keepStatus, readScale, createAgain, serverSideApply}
 
 // answers holds what the API server said to each operation through one version. One that does not apply is left out.
 type answers map[operation]answer
