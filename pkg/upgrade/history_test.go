@@ -69,6 +69,7 @@ func TestClustersWithAHistory(t *testing.T) {
 		immutable    = ", x-kubernetes-validations: [{rule: self == oldSelf}]"
 		readsZone    = ", x-kubernetes-validations: [{rule: self.zone == oldSelf.zone}]"
 		frozen       = ", x-kubernetes-validations: [{rule: self.size > oldSelf.size}]"
+		setOf        = "properties: {disks: {type: array, x-kubernetes-list-type: set, items: {type: object, x-kubernetes-map-type: atomic, %s}}}"
 		managedZone  = "metadata: {name: w, uid: u, managedFields: [{apiVersion: example.com/v1, fieldsV1: {'f:spec': {'f:zone': {}}}}]}\n"
 		managedTwice = "metadata: {name: w, managedFields: [{apiVersion: example.com/v1}, {apiVersion: example.com/v2}]}\n"
 	)
@@ -112,6 +113,10 @@ func TestClustersWithAHistory(t *testing.T) {
 			versions(version("v1", "served", zone+frozen), version("v2", "served storage", size)),
 			versions(version("v1", "served", zone), version("v2", "served storage", size)),
 			[]string{"v1", "v2"}, views{"v1": named + "spec: {size: 1, zone: a}", "v2": named + "spec: {size: 1}"}, "",
+		},
+		"the items of a set gain a default": {
+			versions(version("v1", "served storage", fmt.Sprintf(setOf, zone))), versions(version("v1", "served storage", fmt.Sprintf(setOf, zoneDefault))),
+			nil, views{"v1": named + "spec: {disks: [{size: 1}]}"}, "",
 		},
 		"an empty object says something by being there": {
 			versions(version("v1", "served storage", "properties: {disk: {type: object, "+size+"}}")), versions(version("v1", "served storage", size)),

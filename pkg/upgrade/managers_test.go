@@ -34,7 +34,7 @@ func TestAManagersVersionThatCannotHoldTheObjectBreaksServerSideApply(t *testing
 		"distinct items are converted": {oneSet, twoSets, views{"v1": managedByV1("{tags: [a, b]}")}, false},
 		"an object that took any field declares its first": {
 			versions(version("v1", "", "properties: {}"), version("v2", "served storage", zone)),
-			versions(version("v1", "", size), version("v2", "served storage", zone)),
+			versions(version("v1", "", tags), version("v2", "served storage", zone)),
 			views{"v2": managedByV1("{zone: a}")}, true,
 		},
 		"a version that is not preferred shows one more field": {

@@ -132,6 +132,10 @@ func holdsList(value any, at fieldpath.Pointer) bool {
 
 // compareKeyed pairs the items of a set or map list by their identity, and not by their place.
 func compareKeyed(root, list *schema.Node, at fieldpath.Pointer, sent, returned []any) []Difference {
+	// A default can complete an item's identity.
+	if slices.EqualFunc(sent, returned, onlyGains) {
+		return compareInPlace(root, at, sent, returned)
+	}
 	// A list that ratcheting let through can hold one key twice.
 	unpaired := map[string][]int{}
 	for i, item := range returned {
@@ -159,6 +163,17 @@ func compareKeyed(root, list *schema.Node, at fieldpath.Pointer, sent, returned 
 	}
 	if !slices.IsSorted(order) {
 		differences = append(differences, Difference{Kind: Reordered, Field: root.FieldOf(at), At: at, Before: sent, After: returned})
+	}
+	return differences
+}
+
+func onlyGains(sent, returned any) bool {
+	return !slices.ContainsFunc(jsonvalue.Changes(sent, returned), func(change jsonvalue.Change) bool { return !change.Added })
+}
+
+func compareInPlace(root *schema.Node, at fieldpath.Pointer, sent, returned []any) (differences []Difference) {
+	for i := range sent {
+		differences = append(differences, compare(root, at.Index(i), sent[i], returned[i])...)
 	}
 	return differences
 }

@@ -19,6 +19,7 @@ args: {type: array, items: {type: string}}
 limits: {type: object, additionalProperties: {type: string}}
 free: {type: object, x-kubernetes-preserve-unknown-fields: true}
 tags: {type: array, x-kubernetes-list-type: set, items: {type: string}}
+peers: {type: array, x-kubernetes-list-type: set, items: {type: object, x-kubernetes-map-type: atomic, additionalProperties: {type: integer}}}
 ports:
   type: array
   x-kubernetes-list-type: map
@@ -42,6 +43,8 @@ func TestCompare(t *testing.T) {
 		{`spec: {free: {a: {b: 1}}}`, `spec: {free: {a: {}}}`, "lost spec.free.a.b"},
 		{`spec: {tags: [a, b]}`, `spec: {tags: [b, a]}`, "reordered spec.tags"},
 		{`spec: {tags: [a, a]}`, `spec: {tags: [a, c]}`, "lost spec.tags.*, added spec.tags.*"},
+		{`spec: {peers: [{a: 1}]}`, `spec: {peers: [{a: 1, b: 2}]}`, "added spec.peers.*.*"},
+		{`spec: {ports: [{port: 1}, {name: a, port: 2}]}`, `spec: {ports: [{name: a, port: 1}, {name: a, port: 2}]}`, "added spec.ports.*.name"},
 		{`spec: {tags: [a]}`, `spec: {}`, "lost spec.tags"},
 		{
 			`spec: {ports: [{name: a, port: 1}, {name: b, port: 2}], size: 1}`, `spec: {ports: [{name: b}, {name: a, port: 1}]}`,

@@ -122,7 +122,7 @@ func (c *comparison) compareProperties(old, next *schema.Node) {
 		case twin == nil && keepingOf(old) > refused:
 			c.declareField(child)
 		case twin == nil:
-			c.addField(child)
+			c.addField(old, child)
 		case twin.Implicit || twin.Step == schema.MapValue:
 			c.compareField(twin, child)
 		}
@@ -169,10 +169,13 @@ func (c *comparison) declareField(field *schema.Node) {
 func hasNoLimits(n *schema.Node) bool { return reflect.ValueOf(*n.Limits).IsZero() }
 
 // addField is for a new field that the old schema pruned.
-func (c *comparison) addField(field *schema.Node) {
+func (c *comparison) addField(oldParent, field *schema.Node) {
 	stored := c.storedElsewhere(field)
 	hasDefaults := slices.ContainsFunc(field.Walk(), (*schema.Node).HasDefault)
-	if len(stored) == 0 && !hasDefaults && !field.RunsRules() && !field.Required() && !c.isInOtherVersion(field) && !c.isSeen(field) {
+	isPlain := len(stored) == 0 && !hasDefaults && !field.RunsRules() && !field.Required()
+	// Server-side apply takes the fields of other versions into an object that declares none.
+	endsFreeForm := c.hasOtherVersions() && len(oldParent.Children) == 0
+	if isPlain && !endsFreeForm && !c.isInOtherVersion(field) && !c.isSeen(field) {
 		return
 	}
 	change := c.add(field, Change{Keyword: fieldKeyword, New: schemaData(c.next, field)}, "is added")
