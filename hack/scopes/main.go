@@ -28,7 +28,8 @@ func main() {
 
 // generate runs in internal/core/mutation.
 func generate() error {
-	download := exec.CommandContext(context.Background(), "go", "mod", "download", "-C", "../../hack/tools", "-json", "k8s.io/kubernetes")
+	download := exec.CommandContext(context.Background(), "go", "mod", "download", "-C", "../../../hack/tools", "-json", "k8s.io/kubernetes")
+	download.Stderr = os.Stderr
 	answer, err := download.Output()
 	if err != nil {
 		return fmt.Errorf("downloading Kubernetes: %w\n%s", err, answer)
