@@ -310,6 +310,20 @@ func TestARatchetedFaultDoesNotHideANewRuleOnTheStatus(t *testing.T) {
 	}
 }
 
+func TestANewRuleOnTheStatusSeesTheDefaultsOfTheVersionThatIsWritten(t *testing.T) {
+	const entry = `{name: %s, served: true, storage: %t, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {
+		spec: {type: object, required: [zone], properties: {zone: {type: string}}},
+		status: {type: object, x-kubernetes-validations: [{rule: "%s"}], properties: {replicas: {type: integer, %s}}}}}}}`
+	withRuleInV2 := func(rule string) *crd.CRD {
+		return decode(t, versions(fmt.Sprintf(entry, "v1", true, "true", ""), fmt.Sprintf(entry, "v2", false, rule, "default: 1")))
+	}
+	const object = named + "spec: {}\nstatus: {}"
+	report := upgrade.Review(t.Context(), withRuleInV2("true"), withRuleInV2("has(self.replicas)"), upgrade.Options{Cluster: upgrade.Cluster{Objects: views{"v1": object, "v2": object}}})
+	if errorsOf(report) != "" {
+		t.Errorf("got %s", lines(report))
+	}
+}
+
 func TestExamplesOfANewVersionAreNoReasonToDenyIt(t *testing.T) {
 	const size, zone = "properties: {size: {type: integer}}", "properties: {zone: {type: string}}"
 	old := fixture.Decode(t, fixture.Fragment(t, versions(version("v1", "served storage", size))))

@@ -28,7 +28,8 @@ func (s *side) updateStatus(ctx context.Context, v *schema.Version, view map[str
 	// A fault that ratcheting would forgive keeps a restore from running any rule.
 	field := v.Root().Property("status")
 	runner := celrule.Runner{Only: func(r *schema.Rule) bool { return r.Node == field && !celrule.Test(r).UsesOldSelf }}
-	return &attempt{violations: append(violations, runner.RunContext(ctx, v.Root(), view, nil)...)}
+	request, _ := v.Root().SharedWithDefaults(view)
+	return &attempt{violations: append(violations, runner.RunContext(ctx, v.Root(), request, nil)...)}
 }
 
 func (s *side) writeSameStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
