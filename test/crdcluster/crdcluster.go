@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -60,7 +61,8 @@ func (c *Cluster) Install(tb testing.TB, definition *apiextensionsv1.CustomResou
 	Must(tb, c.API.Create(tb.Context(), definition))
 	Eventually(tb, func() (bool, any) {
 		Must(tb, c.API.Get(tb.Context(), client.ObjectKeyFromObject(definition), definition))
-		return len(definition.Status.Conditions) > 0, definition.Status
+		// Other controllers may write their conditions first.
+		return apihelpers.FindCRDCondition(definition, apiextensionsv1.NamesAccepted) != nil, definition.Status
 	})
 	return definition
 }
