@@ -58,7 +58,7 @@ func nameRootMetadata(r *refusal, f *check.Finding) {
 		f.Help = "move the rule to the root, where it can read self.metadata.name"
 	}
 	for _, child := range r.node.Children {
-		if child.Name != "name" && child.Name != "generateName" {
+		if !child.IsObjectName() {
 			f.Message = "the root's metadata cannot declare " + text.Name(child.Name)
 			f.At = r.version.NodeAt(child)
 			f.SetField(child.Steps())

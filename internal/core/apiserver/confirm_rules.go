@@ -205,12 +205,8 @@ func withRules(n *schema.Node, chosen []*schema.Rule) *structuralschema.Structur
 // identifiesParent reports whether a field is a key of a list's item or a part of a resource's identity. The former pairs
 // items with old ones, and the latter decides what rules see of metadata.
 func identifiesParent(n *schema.Node) bool {
-	switch parent := n.Parent; {
-	case parent.Step == schema.Item && slices.Contains(parent.Parent.XListMapKeys, n.Name):
-		return true
-	case parent.IsObjectMeta():
-		return n.Name == "name" || n.Name == "generateName"
-	default:
-		return parent.IsResource() && (n.Name == "apiVersion" || n.Name == "kind" || n.Name == "metadata")
-	}
+	parent := n.Parent
+	isListKey := parent.Step == schema.Item && slices.Contains(parent.Parent.XListMapKeys, n.Name)
+	isTypeMeta := parent.IsResource() && (n.Name == "apiVersion" || n.Name == "kind")
+	return isListKey || isTypeMeta || n.IsObjectMeta() || n.IsObjectName()
 }

@@ -99,7 +99,6 @@ func TestMetadata(t *testing.T) {
 	}
 }
 
-// A quadratic validator takes from minutes to hours on each of these, and so runs into the tests' time limit.
 func TestRulesSeeOnlyTheNamesOfEmbeddedMetadataUnlessTheIdentityIsDeclared(t *testing.T) {
 	const (
 		template = `template: {type: object, x-kubernetes-embedded-resource: true, properties: {%s metadata: {type: object, x-kubernetes-validations: [{rule: "%s"}],
@@ -134,6 +133,7 @@ func TestAKeyedListWithOneItemThatIsNoObject(t *testing.T) {
 	}
 }
 
+// A quadratic validator takes from minutes to hours on each of these, and so runs into the tests' time limit.
 func TestAnObjectWithManyInvalidItems(t *testing.T) {
 	const count = 100_000
 	items, keys := make([]any, count), map[string]any{}

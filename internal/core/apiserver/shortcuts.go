@@ -46,7 +46,7 @@ func sharedWithDefaults(v *schema.Version, object map[string]any) map[string]any
 func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schema.Version) bool {
 	root, request := v.Root(), read
 	// A transition rule at the root can see that the metadata changes.
-	if slices.ContainsFunc(root.Rules, func(r *schema.Rule) bool { return celrule.Test(r).UsesOldSelf }) {
+	if slices.ContainsFunc(root.Rules, isTransitionRule) {
 		return false
 	}
 	switch root.EffectOn(read) {
@@ -83,8 +83,10 @@ func (s Server) SurelyAccepts(ctx context.Context, read map[string]any, v *schem
 }
 
 func hasTransitionRule(v *schema.Version, within *schema.Node) bool {
-	return slices.ContainsFunc(v.Rules(), func(r *schema.Rule) bool { return r.Node.Within(within) && celrule.Test(r).UsesOldSelf })
+	return slices.ContainsFunc(v.Rules(), func(r *schema.Rule) bool { return r.Node.Within(within) && isTransitionRule(r) })
 }
+
+func isTransitionRule(r *schema.Rule) bool { return celrule.Test(r).UsesOldSelf }
 
 // hasConstraintsAcrossParts reports whether a root has a constraint that may tie the status to the rest of the object.
 func hasConstraintsAcrossParts(root *schema.Node) bool {

@@ -190,12 +190,10 @@ func fillsRequest(n *schema.Node) bool {
 	if n.XIntOrString {
 		return !n.Release().Has(schema.IntOrStringMaxLength)
 	}
-	if n.Release().Has(schema.NameMaxLength) || n.Name != "name" && n.Name != "generateName" || !n.Parent.IsObjectMeta() {
+	if n.Release().Has(schema.NameMaxLength) || !n.IsObjectName() {
 		return false
 	}
 	// The schema's own metadata counts only if it is complete, or if no rule sees the resource as a whole.
 	resource := n.Parent.Parent
-	incomplete := slices.ContainsFunc([]*schema.Node{resource.Property("apiVersion"), resource.Property("kind"), n.Parent.Property("name"), n.Parent.Property("generateName")},
-		func(m *schema.Node) bool { return m.Implicit })
-	return incomplete && resource.Nearest(func(m *schema.Node) bool { return len(m.Rules) > 0 }) != nil
+	return narrowed(n.Parent) != nil && resource.Nearest(func(m *schema.Node) bool { return len(m.Rules) > 0 }) != nil
 }

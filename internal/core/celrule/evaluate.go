@@ -51,7 +51,7 @@ func (runner *Runner) RunContext(ctx context.Context, n *schema.Node, value, old
 	e.visit(n, value, old)
 	if e.spent > RequestCostLimit/2 && e.spent != e.counted {
 		// The estimates of the uncounted rules come near the limit, so only their real cost can tell.
-		e = evaluator{runner: runner, top: n, exact: true, done: ctx.Done()}
+		e = evaluator{runner: runner, exact: true, done: ctx.Done()}
 		e.visit(n, value, old)
 	}
 	return schema.SortViolations(e.broken)
@@ -68,7 +68,7 @@ func (runner *Runner) Evaluate(r *schema.Rule, expression *Expression, value, ol
 }
 
 func (runner *Runner) start(n *schema.Node, values ...any) evaluator {
-	e := evaluator{runner: runner, top: n, exact: runner.Exact, extent: smallestExtent}
+	e := evaluator{runner: runner, exact: runner.Exact, extent: smallestExtent}
 	if runner.Exact {
 		return e
 	}
@@ -92,7 +92,6 @@ func (runner *Runner) start(n *schema.Node, values ...any) evaluator {
 type evaluator struct {
 	fieldpath.Trail
 	runner  *Runner
-	top     *schema.Node
 	done    <-chan struct{}
 	exact   bool
 	extent  extent
@@ -108,7 +107,7 @@ func (e *evaluator) visit(n *schema.Node, value, old any) {
 	}
 	// A run that starts at metadata, as on its default, has the declared type.
 	var narrow *narrowMetadata
-	if n != e.top {
+	if len(e.Trail) > 0 {
 		narrow = narrowed(n)
 	}
 	e.runRules(n, narrow, value, old)

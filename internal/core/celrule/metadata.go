@@ -54,7 +54,7 @@ func compileAsNarrowed(n *schema.Node) map[*schema.Rule]error {
 
 // hides reports whether no rule at or below a field of the metadata runs.
 func (m *narrowMetadata) hides(field *schema.Node) bool {
-	return m != nil && field.Name != "name" && field.Name != "generateName"
+	return m != nil && !field.IsObjectName()
 }
 
 func (m *narrowMetadata) compileError(r *schema.Rule) error {

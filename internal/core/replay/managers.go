@@ -91,30 +91,41 @@ func (s *side) misfitIn(ctx context.Context, through, other *schema.Version) *Im
 	if view == nil || through == other {
 		return nil
 	}
-	impact := &Impact{Outcome: ApplyFails, Operation: Apply, Version: other.Name}
-	if through.SharesSchema(other) {
-		other = through // What is known of it spares the rest.
-	} else if other.Root().EffectOn(view) == schema.MayPrune {
-		undeclared, _ := other.Root().Prune(runtime.DeepCopyJSON(view))
-		for _, at := range undeclared {
-			// To server-side apply, an object that declares no field may hold any.
-			if parent, _ := other.Root().Follow(at); len(parent.Properties) > 0 {
-				field, _ := through.Root().Follow(at)
-				impact.Path = field.Steps()
-				return impact
-			}
-		}
+	misfit := func(field *schema.Node, keyword string) *Impact {
+		return &Impact{Outcome: ApplyFails, Operation: Apply, Version: other.Name, Path: field.Steps(), Keyword: keyword}
 	}
-	if other.Served && s.surelyAccepts(ctx, other) {
+	// Of two versions with one schema, the one that has been tried spares the work.
+	holder := other
+	if through.SharesSchema(other) {
+		holder = through
+	} else if at := firstUndeclared(view, other); at != nil {
+		field, _ := through.Root().Follow(at)
+		return misfit(field, "")
+	}
+	if holder.Served && s.surelyAccepts(ctx, holder) {
 		return nil
 	}
-	for _, violation := range other.Root().ViolationsContext(ctx, view) {
+	for _, violation := range holder.Root().ViolationsContext(ctx, view) {
 		// In a served version, a value of another type already shows as a refusal.
 		value, _ := violation.At.Get(view)
-		hasOtherType := !other.Served && violation.Keyword == "type" && !appliesAs(value, violation.Node)
+		hasOtherType := !holder.Served && violation.Keyword == "type" && !appliesAs(value, violation.Node)
 		if hasOtherType || violation.Keyword == schema.ListTypeKeyword {
-			impact.Path, impact.Keyword = violation.Node.Steps(), violation.Keyword
-			return impact
+			return misfit(violation.Node, violation.Keyword)
+		}
+	}
+	return nil
+}
+
+// firstUndeclared returns the place of the first value that server-side apply finds no field for in a version, or nil.
+func firstUndeclared(object map[string]any, v *schema.Version) fieldpath.Pointer {
+	if v.Root().EffectOn(object) != schema.MayPrune {
+		return nil
+	}
+	undeclared, _ := v.Root().Prune(runtime.DeepCopyJSON(object))
+	for _, at := range undeclared {
+		// To server-side apply, an object that declares no field may hold any.
+		if parent, _ := v.Root().Follow(at); len(parent.Properties) > 0 {
+			return at
 		}
 	}
 	return nil

@@ -154,6 +154,11 @@ func (n *Node) IsObjectMeta() bool {
 	return n.Step == Property && n.Name == "metadata" && n.Parent.IsResource()
 }
 
+// IsObjectName reports whether the node is the name or generateName of a resource.
+func (n *Node) IsObjectName() bool {
+	return (n.Name == "name" || n.Name == "generateName") && n.Parent.IsObjectMeta()
+}
+
 // InObjectMeta reports whether the node is a resource's metadata or lies in it.
 func (n *Node) InObjectMeta() bool { return n.Nearest((*Node).IsObjectMeta) != nil }
 
