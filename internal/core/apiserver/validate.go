@@ -30,13 +30,29 @@ func (w *write) validate(ctx context.Context) ([]schema.Violation, field.ErrorLi
 			v.errors = append(v.errors, field.Invalid(nil, nil, rulesSkipped))
 		}
 	} else {
-		broken := v.ruleViolations(ctx)
-		v.add(broken, func() field.ErrorList { return v.ruleErrors(ctx, broken) })
+		v.addRuleViolations(ctx)
 	}
 	for _, err := range v.errors {
 		reword(err, w.server.CRD.Release)
 	}
 	return v.violations, v.errors
+}
+
+// BrokenRules returns those of some rules that an object breaks when it is written as it reads through v. Unlike a
+// write, it runs them whatever else is wrong with the object, and ratchets nothing.
+func (s Server) BrokenRules(ctx context.Context, read map[string]any, v *schema.Version, rules []*schema.Rule) []schema.Violation {
+	if len(rules) == 0 {
+		return nil
+	}
+	s.Rules = &celrule.Runner{Only: func(r *schema.Rule) bool { return slices.Contains(rules, r) }}
+	chosen := &validation{write: &write{server: s, version: v}, object: sharedWithDefaults(v, read)}
+	chosen.addRuleViolations(ctx)
+	return chosen.violations
+}
+
+func (v *validation) addRuleViolations(ctx context.Context) {
+	broken := v.ruleViolations(ctx)
+	v.add(broken, func() field.ErrorList { return v.ruleErrors(ctx, broken) })
 }
 
 const rulesSkipped = "some validation rules were not checked because the object was invalid; correct the existing errors to complete validation"

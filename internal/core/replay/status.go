@@ -26,10 +26,16 @@ func (s *side) updateStatus(ctx context.Context, v *schema.Version, view map[str
 		}
 	}
 	// A fault that ratcheting would forgive keeps a restore from running any rule.
+	return &attempt{violations: append(violations, s.server.BrokenRules(ctx, view, v, rulesOnNewStatus(v))...)}
+}
+
+// rulesOnNewStatus returns the rules on the status as a whole that do not read its old value.
+func rulesOnNewStatus(v *schema.Version) []*schema.Rule {
 	field := v.Root().Property("status")
-	runner := celrule.Runner{Only: func(r *schema.Rule) bool { return r.Node == field && !celrule.Test(r).UsesOldSelf }}
-	request, _ := v.Root().SharedWithDefaults(view)
-	return &attempt{violations: append(violations, runner.RunContext(ctx, v.Root(), request, nil)...)}
+	if field == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(field.Rules), func(r *schema.Rule) bool { return celrule.Test(r).UsesOldSelf })
 }
 
 func (s *side) writeSameStatus(ctx context.Context, v *schema.Version, view map[string]any) *attempt {
